@@ -1,0 +1,1 @@
+"""Benchmarks of the code that ships. `make bench` runs them all."""

@@ -1,0 +1,1 @@
+"""Jobs and events, model providers, the call ledger and the sandbox."""

@@ -1,0 +1,1 @@
+"""The git repository, the manifest, SKILL.md, routing and edits."""

@@ -1,0 +1,1 @@
+"""Workspaces, members, roles, tokens and the audit log."""

@@ -1,0 +1,23 @@
+"""Limits on what users send. docs/configuration.md lists them; past one, Pawl refuses at once."""
+
+MIB = 1024 * 1024
+
+UPLOAD_BYTES = 256 * MIB
+JSON_BODY_BYTES = 16 * MIB
+JSON_DEPTH = 100
+
+WORKSPACE_BYTES = 100 * MIB
+WORKSPACE_FILES = 20_000
+FILE_BYTES = 20 * MIB
+PATH_DEPTH = 32
+YAML_BYTES = 1 * MIB
+
+TRACE_BYTES = 16 * MIB
+TRACE_MESSAGES = 10_000
+BLESS_AT_ONCE = 2_000
+RULES_PER_GOLDEN = 100
+
+
+def size(count: int) -> str:
+    """A number of bytes as a limit's error message states it."""
+    return f"{count / MIB:.3g} MiB" if count >= MIB else f"{count:,} bytes"
