@@ -29,8 +29,8 @@ class Fate(IntEnum):
 
 # For each fate, the share of its rate that a golden keeps, and the least rate that can meet that fate.
 # A broken golden keeps a little, so that one lucky pass does not outweigh any number of failures.
-KEPT = np.array([1.0, 0.02, 0.5 / 0.95, 0.75, 0.02])
-LEAST_RATE = np.array([0.0, 0.6, 0.8, 0.0, 0.0])
+KEPT = np.array([1.0, 0.01, 0.5 / 0.95, 0.75, 0.01])
+LEAST_RATE = np.array([0.0, 0.7, 0.8, 0.0, 0.0])
 
 # Shared harm has its full prior odds from this many goldens on. A handful cannot show it at a fair cost,
 # so there it weighs less and a PASS claims less.
@@ -52,9 +52,9 @@ _TINY = 1e-200
 class Fears:
     """Prior odds, against a harmless edit, of each kind of harm anywhere in the suite."""
 
-    broken: float = 0.125
+    broken: float = 0.2
     halved: float = 0.005
-    diffuse: float = 0.125
+    diffuse: float = 0.06
     widespread: float = 0.02
 
 
@@ -147,17 +147,20 @@ def _fit_mixture(counted: tuple[tuple[Tally, int], ...]) -> Floats:
 def _likelihood(seen: Comparison, kept: Floats) -> Floats:
     """[share kept, old rate], up to a factor that cancels within a golden."""
     logs = _log_binomial(seen.old, _RATES) + _log_binomial(seen.new, np.outer(kept, _RATES))
-    return np.exp(logs - float(logs.max()))
+    likelihood: Floats = np.exp(logs - logs.max())
+    return likelihood
 
 
 def _log_binomial(tally: Tally, rates: Floats) -> Floats:
-    return tally.hits * np.log(rates) + tally.misses * np.log1p(-rates)
+    logs: Floats = tally.hits * np.log(rates) + tally.misses * np.log1p(-rates)
+    return logs
 
 
 @lru_cache(maxsize=8192)
 def _masses(seen: Comparison, kept: tuple[float, ...]) -> Floats:
     """[share kept, shape]: the likelihood with the old rate integrated out."""
-    return _likelihood(seen, np.array(kept)) @ _SHAPES.T
+    masses: Floats = _likelihood(seen, np.array(kept)) @ _SHAPES.T
+    return masses
 
 
 @lru_cache(maxsize=8192)

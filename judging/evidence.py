@@ -93,10 +93,11 @@ class Record:
 
     @property
     def unproven(self) -> bool:
-        """Whether the edit has yet to show, even once, what the old commit shows every time."""
-        if set(self.old) == {Outcome.PASS}:
-            return Outcome.PASS not in self.new
-        return Outcome.FAIL not in self.old and set(self.new) <= {Outcome.FAIL}
+        """Whether the edit has yet to show, even once, what the old commit shows four times in five."""
+        return any(
+            seen.old.hits >= max(1, 4 * seen.old.misses) and not seen.new.hits
+            for seen in (self.passing, self.soundness)
+        )
 
 
 def _sound(outcomes: Sequence[Outcome]) -> Tally:

@@ -53,8 +53,9 @@ HISTORY = 20  # Outcomes on main worth keeping for each golden.
 CALIBRATION = 3  # Outcomes on main that a golden needs before an edit is judged by it.
 MAX_WAVES = 40  # Faulted asks spend no budget, so this is what ends an edit whose replays keep faulting.
 
-PASS_BELOW = 0.01  # The chance of harm under which an edit merges.
+PASS_BELOW = 0.02  # The chance of harm under which an edit merges.
 CONFIRM_ABOVE = 0.5  # The chance of harm over which pairs are worth their double cost.
+PAIR_AFTER = 3  # Misses with the edit after which a golden that looks worse is replayed in pairs.
 CHANGED_PAIRS = 3  # Pairs, net, in which only the edit's answer was uncertain, before it is held for that.
 
 
@@ -77,7 +78,7 @@ class Thoroughness(StrEnum):
     THOROUGH = "thorough"  # Also looks for one golden that has come to fail half the time.
 
 
-_FEARS = {Thoroughness.STANDARD: Fears(), Thoroughness.THOROUGH: Fears(halved=0.125)}
+_FEARS = {Thoroughness.STANDARD: Fears(), Thoroughness.THOROUGH: Fears(halved=0.25)}
 _DECISIONS = {Cause.CLEAR: Decision.PASS, Cause.REGRESSION: Decision.BLOCK}
 
 
@@ -178,7 +179,7 @@ class _Case:
                 return Cause.NO_GOLDENS
             if self.changing.chance < PASS_BELOW and not self.unscreened:
                 return Cause.CLEAR
-        if self._answers_changed() and (self.failing.chance < PASS_BELOW or not self.room):
+        if self._answers_changed() and (self.failing.chance < PASS_BELOW or self.room < 2):
             return Cause.UNCERTAIN
         return None
 
@@ -194,7 +195,15 @@ class _Case:
         for belief in [self.failing] if self._answers_changed() else [self.failing, self.changing]:
             if belief.chance >= PASS_BELOW:
                 plan |= planning.screens(belief, PASS_BELOW, self.room)
-        return [Ask(golden, Purpose.SCREEN) for golden in plan.elements()][: self.room]
+        return planning.within([self._second_look(golden) for golden in plan.elements()], self.room)
+
+    def _second_look(self, golden: int) -> Ask:
+        """Once a golden keeps missing, the doubt is whether its history was lucky. Only main can tell."""
+        if _keeps_missing(self.soundness[golden]):
+            return planning.staked_pair(self.failing, golden)
+        if golden in self.clarity and _keeps_missing(self.clarity[golden]):
+            return Ask(golden, Purpose.PAIR)
+        return Ask(golden, Purpose.SCREEN)
 
     def ruling(self, cause: Cause) -> Ruling:
         return Ruling(
@@ -235,6 +244,10 @@ class _Case:
                 owed = [golden for golden in self._owed() if self.records[golden].new]
                 return tuple(dict.fromkeys([*failing, *changing, *owed]))
         return ()
+
+
+def _keeps_missing(seen: Comparison) -> bool:
+    return seen.worse and seen.new.misses >= PAIR_AFTER
 
 
 def _standing_out(belief: Belief, comparisons: Mapping[int, Comparison]) -> list[int]:

@@ -1,6 +1,6 @@
 """Which replays to run next. Each wave is about the fewest that could settle the question at hand.
 
-Nothing here can make a verdict wrong: a poor plan only costs replays or waves.
+No guarantee rests on these choices: a poor plan costs replays or waves, and at worst the budget.
 """
 
 import heapq
@@ -47,8 +47,13 @@ def screens(belief: Belief, target: float, room: int) -> Counter[int]:
 
 
 def _fading(rate: float, kept: float) -> float:
-    """The factor by which one replay of an unharmed golden typically shrinks the odds of a drop."""
-    return float(kept**rate * ((1 - kept * rate) / (1 - rate)) ** (1 - rate))
+    """The factor by which one replay of an unharmed golden is planned to shrink the odds of a drop.
+
+    Counting on a success makes for many small waves, and on the average for wasted replays, so this
+    counts on half the usual failures.
+    """
+    failures = (1 - rate) / 2
+    return float(kept ** (1 - failures) * ((1 - kept * rate) / (1 - rate)) ** failures)
 
 
 def staked_pairs(belief: Belief, shortfall: float, room: int) -> list[Ask]:
@@ -65,6 +70,21 @@ def staked_pairs(belief: Belief, shortfall: float, room: int) -> list[Ask]:
         if at_best >= needed and expected >= PAIR_BOLDNESS * needed:
             break
     return asks
+
+
+def staked_pair(belief: Belief, golden: int) -> Ask:
+    outlook = belief.goldens[golden]
+    return Ask(golden, Purpose.PAIR, best_bet(outlook.old_rate, outlook.new_rate).stake)
+
+
+def within(asks: list[Ask], room: int) -> list[Ask]:
+    """As many of the asks as the budget has room for, in order."""
+    taken = []
+    for ask in asks:
+        if ask.cost <= room:
+            taken.append(ask)
+            room -= ask.cost
+    return taken
 
 
 def unstaked_pairs(belief: Belief, count: int, room: int) -> list[Ask]:
