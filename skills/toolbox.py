@@ -1,0 +1,180 @@
+"""The tools that a workspace declares under tools/. They are read as data; no code is ever imported."""
+
+import json
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from runtime.chat import ToolSpec
+from skills.encodings import decode, with_lf
+from skills.files import Files, quoted
+from skills.yaml_text import read_yaml
+from workspaces import limits
+from workspaces.errors import Invalid, PawlError
+
+_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson")
+_TOOL_KEYS = frozenset({"name", "function", "schema"})
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "schema")
+_JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_PYTHON_TYPES = dict(zip(("str", "int", "float", "bool", "list", "dict"), _JSON_TYPES, strict=False))
+_WARNINGS = 100
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    tools: tuple[ToolSpec, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def load_tools(files: Files) -> Toolbox:
+    """Every tool that can be read, in path order. Of two with one name, the first counts."""
+    tools: dict[str, tuple[ToolSpec, str]] = {}
+    warnings: list[str] = []
+    for path in sorted(files):
+        if not (path.lower().startswith("tools/") and path.lower().endswith(_SUFFIXES)):
+            continue
+        for where, definition in _definitions(path, files[path].data, warnings):
+            try:
+                tool = _tool(definition)
+            except Invalid as error:
+                warnings.append(f"{where}: {error}")
+                continue
+            first, source = tools.setdefault(tool.name, (tool, where))
+            if first != tool:
+                warnings.append(f"{where}: {quoted(tool.name)} differs from the one in use ({source}).")
+    if len(warnings) > _WARNINGS:
+        warnings[_WARNINGS:] = [f"There are {len(warnings) - _WARNINGS:,} more warnings about tools."]
+    return Toolbox(tuple(tool for tool, _ in tools.values()), tuple(warnings))
+
+
+def _definitions(path: str, data: bytes, warnings: list[str]) -> Iterator[tuple[str, object]]:
+    """Whatever in a file should be one tool, and where it is."""
+    text = decode(data)
+    if text is None:
+        warnings.append(f"{path} is not a text file. Save it as UTF-8.")
+        return
+    text = with_lf(text)
+    suffix = posixpath.splitext(path)[1].lower()
+    parts = [(path, text)]
+    if suffix in (".jsonl", ".ndjson"):
+        parts = [(f"{path}, line {n}", line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    for where, part in parts:
+        try:
+            documents = (
+                read_yaml(part, where, typed=True) if suffix in (".yaml", ".yml") else _json(part, where)
+            )
+        except PawlError as error:
+            warnings.append(str(error))
+            continue
+        listed = [definition for document in documents for definition in _listed(document)]
+        for number, definition in enumerate(listed, 1):
+            yield (f"{where}, tool {number}" if len(listed) > 1 else where), definition
+
+
+def _json(text: str, where: str) -> list[object]:
+    try:
+        return [json.loads(text)] if text.strip() else []
+    except json.JSONDecodeError as error:
+        line = f", line {error.lineno}" if "\n" in text else ""
+        raise Invalid(f"{where}{line}: not valid JSON ({error.msg}, column {error.colno}).") from None
+    except (RecursionError, ValueError):
+        raise Invalid(f"{where}: the JSON is nested too deeply or holds too long a number.") from None
+
+
+def _listed(document: object) -> list[object]:
+    """A registry is a list of tools, or maps names to them; it may stand under `tools` or `functions`."""
+    if isinstance(document, dict):
+        if key := next((key for key in ("tools", "functions") if key in document), None):
+            document = document[key] or []
+        elif _TOOL_KEYS & document.keys() or not all(isinstance(v, dict) for v in document.values()):
+            return [document]
+    if isinstance(document, dict):
+        return [
+            {"name": name, **(value if isinstance(value, dict) else {"description": value})}
+            for name, value in document.items()
+        ]
+    if isinstance(document, list):
+        return [{"name": item} if isinstance(item, str) else item for item in document]
+    return [document]
+
+
+def _tool(definition: object) -> ToolSpec:
+    if not isinstance(definition, dict):
+        raise Invalid("this is not a tool. Give a name, a description and parameters.")
+    for key in ("schema", "function"):
+        inner = definition.get(key)
+        if isinstance(inner, dict) and not _is_schema(inner):
+            definition = {**definition, key: None, **inner}
+    name, description = definition.get("name"), definition.get("description")
+    if not (isinstance(name, str) and name.strip() and name.isprintable()):
+        raise Invalid("a tool has no name, or one that is not a line of text. Add `name`.")
+    if not isinstance(description, str | None):
+        raise Invalid(f"the description of {quoted(name)} is not text. Put it in quotes.")
+    declared: object = next((definition[key] for key in _SCHEMA_KEYS if definition.get(key)), {})
+    try:
+        schema = _schema(declared, definition.get("required"))
+        # Providers get this as JSON, which has no room for some of what YAML can hold.
+        text = json.dumps([description or "", schema], allow_nan=False, ensure_ascii=False).encode()
+        description, schema = json.loads(text)
+        _check_depth(schema)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Invalid(f"{quoted(name)} is left out ({error}). Give its parameters as JSON Schema.") from None
+    return ToolSpec(name.strip(), description.strip(), schema)
+
+
+def _is_schema(declared: dict[Any, Any]) -> bool:
+    """Tells a JSON Schema from a plain mapping of parameters, one of which may be called `type`."""
+    return (
+        declared.get("type") == "object"
+        or "$ref" in declared
+        or (
+            isinstance(properties := declared.get("properties"), dict)
+            and not isinstance(properties.get("type"), str)
+        )
+    )
+
+
+def _schema(declared: object, required: object) -> dict[str, Any]:
+    required = [required] if isinstance(required, str) else required if isinstance(required, list) else []
+    if isinstance(declared, list):
+        rows = [{"name": row} if isinstance(row, str) else row for row in declared]
+        if not all(isinstance(row, dict) and "name" in row for row in rows):
+            raise ValueError("a parameter has no name")
+        declared = {row["name"]: {key: row[key] for key in row if key != "name"} for row in rows}
+    if not isinstance(declared, dict):
+        raise ValueError("its parameters are neither a mapping nor a list")
+    if _is_schema(declared):
+        schema = {"type": "object", "properties": {}, **declared}
+        if not isinstance(schema["properties"], dict | None):
+            raise ValueError("`properties` is not a mapping")
+        schema["properties"] = schema["properties"] or {}
+    else:
+        properties = {name: _parameter(value) for name, value in declared.items()}
+        flagged = [
+            name
+            for name, value in declared.items()
+            if isinstance(value, dict) and value.get("required") is True
+        ]
+        required = list(dict.fromkeys([*required, *flagged]))
+        schema = {"type": "object", "properties": properties}
+    return {**schema, "required": required} if required and "required" not in schema else schema
+
+
+def _parameter(value: object) -> dict[str, Any]:
+    """One parameter's schema, from a mapping, the name of a type, or a description."""
+    if isinstance(value, str):
+        value = {"type" if value in _JSON_TYPES or value in _PYTHON_TYPES else "description": value}
+    if not isinstance(value, dict | None):
+        raise ValueError("a parameter is neither a mapping nor text")
+    schema = {key: v for key, v in (value or {}).items() if not (key == "required" and isinstance(v, bool))}
+    if isinstance(kind := schema.get("type"), str):
+        schema["type"] = _PYTHON_TYPES.get(kind, kind)
+    return schema
+
+
+def _check_depth(value: object, depth: int = 0) -> None:
+    if depth > limits.JSON_DEPTH:
+        raise ValueError(f"it is nested more than {limits.JSON_DEPTH} levels deep")
+    for child in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _check_depth(child, depth + 1)
