@@ -75,7 +75,8 @@ def write_reply(reply: Reply, model: str) -> dict[str, Any]:
 
 
 def write_stream(reply: Reply, model: str) -> bytes:
-    head = write_reply(reply, model) | {"object": "chat.completion.chunk"}
+    head = write_reply(reply, model)
+    head["object"] = "chat.completion.chunk"
     (choice,), usage = head.pop("choices"), head.pop("usage")
     # Each call goes whole, with its own index and id, since some clients route by one and some by the other.
     calls = [{"index": index, **call} for index, call in enumerate(choice["message"].pop("tool_calls", ()))]

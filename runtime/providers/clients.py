@@ -13,7 +13,7 @@ from runtime.providers.errors import ProviderError
 
 _SHORTEST_SECRET = 4
 # Without it, every thread of a first burst would build a client, and load the certificates, for itself.
-_building = threading.Lock()
+_building = {provider: threading.Lock() for provider in PROVIDERS}
 
 
 @cache
@@ -25,7 +25,7 @@ def load(provider: str) -> Provider:
 
 def get(endpoint: Endpoint) -> Any:
     environment = tuple(map(os.environ.get, load(endpoint.provider).VARIABLES))
-    with _building:
+    with _building[endpoint.provider]:
         return _build(replace(endpoint, model="", api_key=endpoint.api_key.strip()), environment)
 
 
