@@ -41,6 +41,8 @@ class Bubblewrap:
             *limits.CANNOT_ENFORCE,
             "A Unix socket inside a readable folder can be connected to.",
         )
+        if os.geteuid() != 0 and not _counts_apart():
+            self.cannot_enforce += (limits.SHARED_PROCESS_COUNT,)
 
     def run(self, command: Command, check: Callable[[], None] = carry_on) -> Result:
         with borrowed_user() as user, lent(command.root, user), ExitStack() as stack:

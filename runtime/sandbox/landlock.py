@@ -23,6 +23,9 @@ KERNEL_FILES = (
     ("/dev/full", "write"),
 )
 
+# A file outside the sandbox is refused rather than absent, and git stops at that.
+GIT_VARIABLES = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+
 
 class Landlock:
     name = "landlock"
@@ -46,6 +49,7 @@ class Landlock:
             plan.user = user
             plan.syscall_filter, plan.seccomp_syscall = self.filter.program, self.filter.seccomp_syscall
             plan.brokered = True
+            plan.env = {**GIT_VARIABLES, **plan.env}
             with own_faults("could not lay out its files"):
                 plan.kernel_processes = limits.process_ceiling(command.limits, alone=user is not None)
                 view = self.view.with_root(command.root)
@@ -65,7 +69,7 @@ def gaps(version: int, own_user: bool) -> Iterator[str]:
     if own_user:
         return
     yield "A command runs as Pawl's user, so it can change the permissions and times of that user's files."
-    yield "A command that forks faster than it is sampled can start some thousands of processes."
+    yield limits.SHARED_PROCESS_COUNT
     if version < ruleset.SIGNALS:
         yield "Before Linux 6.12, a command can signal Pawl, its own supervisor and other commands."
     if version < ruleset.TRUNCATION:

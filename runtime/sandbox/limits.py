@@ -9,6 +9,7 @@ CANNOT_ENFORCE = (
     "Each file's size is limited, but not the space that all files take, nor the share of the processor.",
     "Memory that the kernel holds for a command, in pipes or unmapped anonymous files, is not counted.",
 )
+SHARED_PROCESS_COUNT = "A command that forks faster than it is sampled can start some thousands of processes."
 
 ROOM_FOR_OTHER_COMMANDS = 4096
 
