@@ -111,6 +111,7 @@ def _wrapper(names: Collection[str]) -> str:
     if len(tops) != 1 or not tops.isdisjoint(names):
         return ""
     top = tops.pop()
+    check_path(f"{top}/*")  # Or unwrapping would excuse a drive letter or a .GIT folder.
     inside = {name.split("/")[1].casefold() for name in names}
     if any(map(is_manifest, inside)):
         return f"{top}/"

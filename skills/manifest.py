@@ -29,6 +29,7 @@ from workspaces.errors import Invalid
 MATCH_SECONDS = 1.0
 PATTERN_LENGTH = 1_000
 PATTERN_REPEATS = 100_000
+_KEYS_COMPARED = 500
 
 # Pydantic's own words for these name Python types, which a manifest's writer never sees.
 _EXPECTED = {
@@ -109,8 +110,6 @@ class Agent(_Section):
     def _runnable(cls, command: tuple[str, ...]) -> tuple[str, ...]:
         if not command or not command[0].strip():
             raise ValueError("is empty; name a program, or leave the key out for the built-in agent")
-        if any("\0" in word for word in command):
-            raise ValueError("holds a NUL character; remove it")
         return command
 
 
@@ -217,7 +216,7 @@ def _near_misses(settings: dict[Any, Any], path: str) -> Iterator[str]:
     given = [(str(key), str(key)) for key in settings]
     if isinstance(settings.get("agent"), dict):
         given += [(str(key), f"agent.{key}") for key in settings["agent"] if key != "name"]
-    for key, full in given:
+    for key, full in given[:_KEYS_COMPARED]:
         if known.get(key) == full:
             continue
         bare = key[:100].strip().lower().removeprefix("agent.")

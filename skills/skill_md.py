@@ -88,7 +88,10 @@ def _read(path: str, data: bytes) -> Skill:
     folder, filename = posixpath.split(path)
     folder_name = posixpath.basename(folder)
     warnings: list[str] = []
-    text, encoding = detect(data) or ("", None)
+    found = detect(data)
+    if not found and data.startswith(b"---") and (found := detect(data.replace(b"\0", b""))):
+        warnings.append("The file holds NUL characters. Remove them.")
+    text, encoding = found or ("", None)
     if encoding is None:
         warnings.append("The file is not text. Save it as UTF-8.")
     elif encoding != Encoding():

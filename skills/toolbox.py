@@ -2,13 +2,14 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from runtime.chat import ToolSpec
 from skills.encodings import decode, with_lf
 from skills.files import Files, quoted
+from skills.tool_schemas import is_schema, schema_flaw, to_schema
 from skills.yaml_text import read_yaml
 from workspaces import limits
 from workspaces.errors import Invalid, PawlError
@@ -16,8 +17,7 @@ from workspaces.errors import Invalid, PawlError
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson")
 _TOOL_KEYS = frozenset({"name", "function", "schema"})
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema", "schema")
-_JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
-_PYTHON_TYPES = dict(zip(("str", "int", "float", "bool", "list", "dict"), _JSON_TYPES, strict=False))
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 _WARNINGS = 100
 
 
@@ -43,6 +43,8 @@ def load_tools(files: Files) -> Toolbox:
             first, source = tools.setdefault(tool.name, (tool, where))
             if first != tool:
                 warnings.append(f"{where}: {quoted(tool.name)} differs from the one in use ({source}).")
+            elif flaw := schema_flaw(tool.parameters):
+                warnings.append(f"{where}: a provider may refuse the schema of {quoted(tool.name)} ({flaw}).")
     if len(warnings) > _WARNINGS:
         warnings[_WARNINGS:] = [f"There are {len(warnings) - _WARNINGS:,} more warnings about tools."]
     return Toolbox(tuple(tool for tool, _ in tools.values()), tuple(warnings))
@@ -50,6 +52,9 @@ def load_tools(files: Files) -> Toolbox:
 
 def _definitions(path: str, data: bytes, warnings: list[str]) -> Iterator[tuple[str, object]]:
     """Whatever in a file should be one tool, and where it is."""
+    if len(data) > limits.YAML_BYTES:
+        warnings.append(f"{path} is larger than {limits.size(limits.YAML_BYTES)} and is left out. Split it.")
+        return
     text = decode(data)
     if text is None:
         warnings.append(f"{path} is not a text file. Save it as UTF-8.")
@@ -57,7 +62,8 @@ def _definitions(path: str, data: bytes, warnings: list[str]) -> Iterator[tuple[
     text = with_lf(text)
     suffix = posixpath.splitext(path)[1].lower()
     parts = [(path, text)]
-    if suffix in (".jsonl", ".ndjson"):
+    is_one_array = re.match(r"\s*\[ *\n", text)  # JSON saved under the name of JSON Lines.
+    if suffix in (".jsonl", ".ndjson") and not is_one_array:
         parts = [(f"{path}, line {n}", line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
     for where, part in parts:
         try:
@@ -104,7 +110,7 @@ def _tool(definition: object) -> ToolSpec:
         raise Invalid("this is not a tool. Give a name, a description and parameters.")
     for key in ("schema", "function"):
         inner = definition.get(key)
-        if isinstance(inner, dict) and not _is_schema(inner):
+        if isinstance(inner, dict) and not is_schema(inner):
             definition = {**definition, key: None, **inner}
     name, description = definition.get("name"), definition.get("description")
     if not (isinstance(name, str) and name.strip() and name.isprintable()):
@@ -113,68 +119,7 @@ def _tool(definition: object) -> ToolSpec:
         raise Invalid(f"the description of {quoted(name)} is not text. Put it in quotes.")
     declared: object = next((definition[key] for key in _SCHEMA_KEYS if definition.get(key)), {})
     try:
-        schema = _schema(declared, definition.get("required"))
-        # Providers get this as JSON, which has no room for some of what YAML can hold.
-        text = json.dumps([description or "", schema], allow_nan=False, ensure_ascii=False).encode()
-        description, schema = json.loads(text)
-        _check_depth(schema)
-    except (TypeError, ValueError, RecursionError) as error:
+        schema = to_schema(declared, definition.get("required"))
+    except ValueError as error:
         raise Invalid(f"{quoted(name)} is left out ({error}). Give its parameters as JSON Schema.") from None
-    return ToolSpec(name.strip(), description.strip(), schema)
-
-
-def _is_schema(declared: dict[Any, Any]) -> bool:
-    """Tells a JSON Schema from a plain mapping of parameters, one of which may be called `type`."""
-    return (
-        declared.get("type") == "object"
-        or "$ref" in declared
-        or (
-            isinstance(properties := declared.get("properties"), dict)
-            and not isinstance(properties.get("type"), str)
-        )
-    )
-
-
-def _schema(declared: object, required: object) -> dict[str, Any]:
-    required = [required] if isinstance(required, str) else required if isinstance(required, list) else []
-    if isinstance(declared, list):
-        rows = [{"name": row} if isinstance(row, str) else row for row in declared]
-        if not all(isinstance(row, dict) and "name" in row for row in rows):
-            raise ValueError("a parameter has no name")
-        declared = {row["name"]: {key: row[key] for key in row if key != "name"} for row in rows}
-    if not isinstance(declared, dict):
-        raise ValueError("its parameters are neither a mapping nor a list")
-    if _is_schema(declared):
-        schema = {"type": "object", "properties": {}, **declared}
-        if not isinstance(schema["properties"], dict | None):
-            raise ValueError("`properties` is not a mapping")
-        schema["properties"] = schema["properties"] or {}
-    else:
-        properties = {name: _parameter(value) for name, value in declared.items()}
-        flagged = [
-            name
-            for name, value in declared.items()
-            if isinstance(value, dict) and value.get("required") is True
-        ]
-        required = list(dict.fromkeys([*required, *flagged]))
-        schema = {"type": "object", "properties": properties}
-    return {**schema, "required": required} if required and "required" not in schema else schema
-
-
-def _parameter(value: object) -> dict[str, Any]:
-    """One parameter's schema, from a mapping, the name of a type, or a description."""
-    if isinstance(value, str):
-        value = {"type" if value in _JSON_TYPES or value in _PYTHON_TYPES else "description": value}
-    if not isinstance(value, dict | None):
-        raise ValueError("a parameter is neither a mapping nor text")
-    schema = {key: v for key, v in (value or {}).items() if not (key == "required" and isinstance(v, bool))}
-    if isinstance(kind := schema.get("type"), str):
-        schema["type"] = _PYTHON_TYPES.get(kind, kind)
-    return schema
-
-
-def _check_depth(value: object, depth: int = 0) -> None:
-    if depth > limits.JSON_DEPTH:
-        raise ValueError(f"it is nested more than {limits.JSON_DEPTH} levels deep")
-    for child in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        _check_depth(child, depth + 1)
+    return ToolSpec(name.strip(), _UNSTORABLE.sub("", description or "").strip(), schema)

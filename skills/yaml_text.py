@@ -18,6 +18,8 @@ else:
 _TAG = "tag:yaml.org,2002:"
 # Aliases may repeat a document's parts, up to this many characters in all.
 _EXPANDED_SIZE = 4 * limits.YAML_BYTES
+_TOO_DEEP = f"nested more than {limits.JSON_DEPTH} levels deep. Flatten it."
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
 
 class _TextLoader(SafeLoader):
@@ -97,6 +99,8 @@ def _check_shape(text: str, source: str) -> None:
             depth = depths.pop() + 1
             anchors[anchor] = (size - start, depth)
         elif isinstance(event, yaml.ScalarEvent):
+            if _UNSTORABLE.search(event.value):
+                raise Invalid(f"{where}: an escape gives a NUL or half a character. Remove it.")
             anchors[event.anchor] = (len(event.value) + 1, 0)
             size += len(event.value) + 1
         elif isinstance(event, yaml.AliasEvent):
@@ -104,7 +108,7 @@ def _check_shape(text: str, source: str) -> None:
             size += repeated
         depths[-1] = max(depths[-1], depth)
         if len(opened) + depth > limits.JSON_DEPTH:
-            raise Invalid(f"{where}: nested more than {limits.JSON_DEPTH} levels deep. Flatten it.")
+            raise Invalid(f"{where}: {_TOO_DEEP}")
         if size > _EXPANDED_SIZE:
             raise Invalid(f"{where}: aliases (*name) expand to too much data. Write the values out.")
 
@@ -137,8 +141,15 @@ def _explain(error: yaml.MarkedYAMLError, text: str, source: str) -> str:
     mark = error.problem_mark or error.context_mark
     number = mark.line if mark else 0
     line = "".join(text.splitlines()[number : number + 1])
+    if "nesting depth" in str(error.problem):  # Newer parsers have a limit of their own, and look ahead.
+        return f"{source}, line {number + 1}: {_TOO_DEEP}"
     if re.match(r" *\t", line):
         fix = "Indent with spaces, not tabs."
+    elif line.startswith("```"):
+        fix = "Remove the Markdown fence."
+    elif pasted := re.search(r"(^ *|[:-])\xa0", text, re.MULTILINE):
+        at = text.count("\n", 0, pasted.end()) + 1
+        fix = f"Replace the no-break space on line {at} with a plain one."
     else:
         fix = "Check the indentation, and quote a value that holds ': ' or starts with a sign such as * or [."
     return f"{source}, line {number + 1}: not valid YAML ({error.problem}). {fix}"
