@@ -1,0 +1,150 @@
+"""REST routes for jobs and their events, models, the ledger and the budget."""
+
+from typing import Any
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runtime import jobs, ledger, roles
+from runtime.jobs import events
+from runtime.models import Budget, Event, Job, ModelCall, ModelRole, ModelSetting
+from workspaces.rest import WorkspaceView, one
+
+
+class JobSerializer(serializers.ModelSerializer):
+    result = serializers.JSONField()
+
+    class Meta:
+        model = Job
+        fields = ["id", "kind", "state", "result", "error", "last_event", "created_at", "finished_at"]
+
+
+class EventSerializer(serializers.ModelSerializer):
+    data = serializers.JSONField()  # type: ignore[assignment]
+
+    class Meta:
+        model = Event
+        fields = ["number", "kind", "data", "created_at"]
+
+
+class AfterSerializer(serializers.Serializer):
+    after = serializers.IntegerField(default=0, min_value=0, help_text="The last event already seen.")
+
+
+class ModelSettingSerializer(serializers.ModelSerializer):
+    api_key = serializers.CharField(write_only=True, required=False, allow_blank=True, max_length=8000)
+
+    class Meta:
+        model = ModelSetting
+        fields = ["role", *roles.FIELDS, "api_key", "has_key"]
+        read_only_fields = ["role"]
+
+
+class ModelCallSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = ModelCall
+        exclude = ["workspace"]
+
+
+class BudgetSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Budget
+        fields = ["monthly_dollars", "monthly_tokens", "month", "spent_dollars", "spent_tokens"]
+        read_only_fields = ["month", "spent_dollars", "spent_tokens"]
+
+
+class Jobs(WorkspaceView):
+    ordering = "-id"
+
+    @extend_schema(responses=JobSerializer(many=True))
+    def get(self, request: Request, **_: Any) -> Response:
+        return self.page(self.access.workspace.jobs.filter(parent=None), JobSerializer)
+
+
+class JobView(WorkspaceView):
+    @property
+    def job(self) -> Job:
+        return one(self.access.workspace.jobs.filter(parent=None), "job", pk=self.kwargs["id"])
+
+
+class OneJob(JobView):
+    @extend_schema(responses=JobSerializer)
+    def get(self, request: Request, **_: Any) -> Response:
+        return Response(JobSerializer(self.job).data)
+
+
+class JobEvents(JobView):
+    ordering = "number"
+
+    @extend_schema(parameters=[AfterSerializer], responses=EventSerializer(many=True))
+    def get(self, request: Request, **_: Any) -> Response:
+        after = self.read(AfterSerializer, request.query_params)["after"]
+        return self.page(events.after(self.job.pk, after), EventSerializer)
+
+
+class CancelJob(JobView):
+    @extend_schema(request=None, responses=JobSerializer)
+    def post(self, request: Request, **_: Any) -> Response:
+        jobs.cancel(self.access, self.job)
+        return Response(JobSerializer(self.job).data)
+
+
+class Models(WorkspaceView):
+    pagination_class = None
+
+    @extend_schema(responses=ModelSettingSerializer(many=True))
+    def get(self, request: Request, **_: Any) -> Response:
+        settings = [roles.setting_for(self.access.workspace, role) for role in ModelRole.values]
+        return Response(ModelSettingSerializer([setting for setting in settings if setting], many=True).data)
+
+
+class OneModel(WorkspaceView):
+    @extend_schema(request=ModelSettingSerializer, responses=ModelSettingSerializer)
+    def put(self, request: Request, role: str, **_: Any) -> Response:
+        setting = roles.configure(self.access, role, **self.read(ModelSettingSerializer))
+        return Response(ModelSettingSerializer(setting).data)
+
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, role: str, **_: Any) -> Response:
+        roles.clear(self.access, role)
+        return Response(status=204)
+
+
+class ModelTest(WorkspaceView):
+    @extend_schema(request=None, responses={202: JobSerializer})
+    def post(self, request: Request, role: str, **_: Any) -> Response:
+        return Response(JobSerializer(roles.start_test(self.access, role)).data, 202)
+
+
+class Ledger(WorkspaceView):
+    ordering = "-id"
+
+    @extend_schema(responses=ModelCallSerializer(many=True))
+    def get(self, request: Request, **_: Any) -> Response:
+        return self.page(self.access.workspace.model_calls.all(), ModelCallSerializer)
+
+
+class TheBudget(WorkspaceView):
+    @extend_schema(responses=BudgetSerializer)
+    def get(self, request: Request, **_: Any) -> Response:
+        return Response(BudgetSerializer(ledger.budget_of(self.access.workspace)).data)
+
+    @extend_schema(request=BudgetSerializer, responses=BudgetSerializer)
+    def patch(self, request: Request, **_: Any) -> Response:
+        return Response(BudgetSerializer(ledger.set_budget(self.access, **self.read(BudgetSerializer))).data)
+
+
+urlpatterns = [
+    path("workspaces/<name>/jobs/", Jobs.as_view()),
+    path("workspaces/<name>/jobs/<int:id>/", OneJob.as_view()),
+    path("workspaces/<name>/jobs/<int:id>/events/", JobEvents.as_view()),
+    path("workspaces/<name>/jobs/<int:id>/cancel/", CancelJob.as_view()),
+    path("workspaces/<name>/models/", Models.as_view()),
+    path("workspaces/<name>/models/<role>/", OneModel.as_view()),
+    path("workspaces/<name>/models/<role>/test/", ModelTest.as_view()),
+    path("workspaces/<name>/ledger/", Ledger.as_view()),
+    path("workspaces/<name>/budget/", TheBudget.as_view()),
+]

@@ -1,0 +1,81 @@
+"""What a handler holds while it runs: its job, its lease and its deadline."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import transaction
+
+from runtime.jobs import events
+from runtime.models import Job
+from workspaces.errors import PawlError
+
+
+class Interrupted(BaseException):
+    """The job was cancelled or handed on, or the worker is stopping.
+
+    Not an Exception, so that no handler takes it for a failure of the work.
+    """
+
+
+class TimeIsUp(PawlError):
+    pass
+
+
+class Context:
+    def __init__(self, job: Job, seconds: float) -> None:
+        self.job = job
+        self.seconds = seconds
+        self.deadline = time.monotonic() + seconds
+        self.interrupted = threading.Event()
+
+    @property
+    def has_open_children(self) -> bool:
+        """True for a parent that resumes after a crash, with its last wave still running."""
+        return self.job.children.filter(state__in=Job.OPEN).exists()
+
+    def check(self) -> None:
+        """Raise if the work should stop. It asks no database, so call it often."""
+        if self.interrupted.is_set():
+            raise Interrupted
+        if time.monotonic() > self.deadline:
+            raise TimeIsUp(f"The {self.job.kind} job ran past its limit of {self.seconds:g} seconds.")
+
+    def extend(self, seconds: float) -> None:
+        self.seconds += seconds
+        self.deadline += seconds
+
+    def sleep(self, seconds: float) -> None:
+        self.interrupted.wait(max(0, min(seconds, self.deadline - time.monotonic())))
+        self.check()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """A transaction that goes ahead only while this worker holds the lease."""
+        with transaction.atomic():
+            lock(self.job.parent_id)
+            if (
+                not Job.objects.select_for_update(no_key=True)
+                .filter(pk=self.job.pk, lease=self.job.lease)
+                .exists()
+            ):
+                raise Interrupted
+            yield
+
+    def save(self, **progress: Any) -> None:
+        """Store progress for the page and for a later resumption. Call it inside `transaction`."""
+        self.job.result = {**self.job.result, **progress}
+        Job.objects.filter(pk=self.job.pk).update(result=self.job.result)
+
+    def emit(self, kind: str, **data: Any) -> None:
+        """Add an event to the stream that users watch, which for a child is its parent's."""
+        events.emit(self.job.parent_id or self.job.pk, kind, data)
+
+
+def lock(job_id: int | None) -> None:
+    """Lock a job's row. A parent is always locked before its children: that rules out deadlock,
+    and makes children finish in turn, so that the last one sees that it is last."""
+    if job_id is not None:
+        Job.objects.select_for_update(no_key=True).filter(pk=job_id).exists()

@@ -1,0 +1,90 @@
+"""Running jobs in this process, and keeping their leases alive."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError
+
+from runtime.jobs import lifecycle
+from runtime.jobs.context import Context, Interrupted
+from runtime.jobs.kinds import KINDS, Wait
+from runtime.models import Job
+from workspaces.errors import PawlError
+
+logger = logging.getLogger(__name__)
+
+_running: set[Context] = set()
+_stopping = threading.Event()
+
+
+def run(job_id: int) -> None:
+    """Run one stretch of a job, unless another worker has it or it has ended."""
+    job = None if _stopping.is_set() else lifecycle.claim(job_id)
+    if job is None:
+        return
+    context = Context(job, KINDS[job.kind].seconds)
+    _running.add(context)
+    try:
+        _work(context)
+    except Interrupted:
+        # If the lease is still ours the worker is stopping, and the next one should not wait for it to lapse.
+        with suppress(Interrupted), context.transaction():
+            lifecycle.requeue(job)
+    finally:
+        _running.discard(context)
+
+
+def heartbeat() -> None:
+    """Renew this process's leases, and interrupt the jobs that have lost theirs."""
+    grace = settings.PAWL_LEASE_SECONDS
+    # A handler stuck past its deadline is left to lose its lease.
+    contexts = [context for context in _running.copy() if time.monotonic() < context.deadline + grace]
+    if not contexts:
+        return
+    leases = {context: context.job.lease for context in contexts}
+    held = Job.objects.filter(pk__in=[context.job.pk for context in contexts], lease__in=leases.values())
+    expiries = dict(held.values_list("lease", "lease_expires_at"))
+    renewed = lifecycle.lease_end()
+    for context, lease in leases.items():
+        if (expiry := expiries.get(lease)) is None:
+            context.interrupted.set()
+        elif (renewed - expiry).total_seconds() > grace / 4:
+            # Row by row: one statement over many rows could deadlock with a parent and its child.
+            Job.objects.filter(pk=context.job.pk, lease=lease).update(lease_expires_at=renewed)
+
+
+def stop() -> None:
+    _stopping.set()
+    for context in _running.copy():
+        context.interrupted.set()
+
+
+def _work(context: Context) -> None:
+    job = context.job
+    try:
+        outcome = KINDS[job.kind].handler(context)
+    except (OperationalError, InterfaceError):
+        raise  # The database is away. The lease will lapse, and the job will resume.
+    except PawlError as error:
+        _fail(context, str(error))
+    except Exception as error:
+        logger.exception("%s failed", job)
+        _fail(
+            context, f"Pawl met an internal error ({type(error).__name__}). The worker's log has the details."
+        )
+    else:
+        with context.transaction():
+            if isinstance(outcome, Wait):
+                lifecycle.wait(job)
+            else:
+                job.result = {**job.result, **outcome}
+                lifecycle.end(job, Job.State.DONE)
+
+
+def _fail(context: Context, error: str) -> None:
+    with context.transaction():
+        context.job.refresh_from_db(fields=["result"])  # Progress that was rolled back is not done.
+        lifecycle.end(context.job, Job.State.FAILED, error)

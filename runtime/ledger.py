@@ -1,0 +1,132 @@
+"""The record of every model call, and the budget that stops them.
+
+A call reserves its estimated cost before it is made and settles to the real one after, so that
+many calls at once cannot each spend the same last dollar.
+"""
+
+import json
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from django.db import transaction
+from django.db.models import Count, F, Q, QuerySet, Sum
+from django.utils import timezone
+
+from runtime.chat import ChatRequest, Usage
+from runtime.models import Budget, Job, ModelCall, ModelSetting
+from workspaces.access import Access, Permission
+from workspaces.errors import PawlError
+from workspaces.models import Workspace
+
+_MILLION = 1_000_000
+_CHARACTERS_PER_TOKEN = 3  # Low for English, so that estimates err high.
+_USUAL_REPLY_TOKENS = 1024
+
+
+class OverBudget(PawlError):
+    code = "over_budget"
+    status = 402
+
+
+@dataclass(frozen=True)
+class Spend:
+    calls: int
+    tokens: int
+    dollars: Decimal
+    simulated: bool
+
+
+def price(setting: ModelSetting, usage: Usage) -> Decimal:
+    """A cache price that is left blank is the input price."""
+    read, write = (
+        setting.input_price if rate is None else rate
+        for rate in (setting.cache_read_price, setting.cache_write_price)
+    )
+    fresh = usage.input * setting.input_price + usage.output * setting.output_price
+    return Decimal(fresh + usage.cache_read * read + usage.cache_write * write) / _MILLION
+
+
+def estimate(request: ChatRequest) -> Usage:
+    characters = sum(
+        len(message.text) + sum(len(call.arguments) for call in message.tool_calls)
+        for message in request.messages
+    ) + sum(len(tool.description) + len(json.dumps(tool.parameters)) for tool in request.tools)
+    return Usage(
+        input=characters // _CHARACTERS_PER_TOKEN + 1, output=request.max_tokens or _USUAL_REPLY_TOKENS
+    )
+
+
+@transaction.atomic
+def reserve(job: Job, setting: ModelSetting, request: ChatRequest) -> ModelCall:
+    call = ModelCall(workspace_id=job.workspace_id, job=job, role=setting.role, model=str(setting))
+    _charge(call, setting, estimate(request))
+    budget = _this_month(Budget.objects.select_for_update().get_or_create(workspace_id=job.workspace_id)[0])
+    budget.spent_dollars += call.cost
+    budget.spent_tokens += call.tokens
+    if budget.monthly_dollars is not None and budget.spent_dollars > budget.monthly_dollars:
+        raise _over(f"${budget.monthly_dollars.normalize():f}")
+    if budget.monthly_tokens is not None and budget.spent_tokens > budget.monthly_tokens:
+        raise _over(f"{budget.monthly_tokens:,} tokens")
+    budget.save(update_fields=["month", "spent_dollars", "spent_tokens"])
+    call.save()
+    return call
+
+
+@transaction.atomic
+def settle(
+    call: ModelCall, setting: ModelSetting, usage: Usage, *, error: str = "", simulated: bool = False
+) -> None:
+    reserved_dollars, reserved_tokens = call.cost, call.tokens
+    _charge(call, setting, usage)
+    call.state = ModelCall.State.FAILED if error else ModelCall.State.ANSWERED
+    call.error, call.simulated = error, simulated
+    call.seconds = (timezone.now() - call.created_at).total_seconds()
+    Budget.objects.filter(workspace=call.workspace_id, month=call.created_at.date().replace(day=1)).update(
+        spent_dollars=F("spent_dollars") + (call.cost - reserved_dollars),
+        spent_tokens=F("spent_tokens") + (call.tokens - reserved_tokens),
+    )
+    call.save()
+
+
+def budget_of(workspace: Workspace) -> Budget:
+    return _this_month(Budget.objects.filter(workspace=workspace).first() or Budget(workspace=workspace))
+
+
+@transaction.atomic
+def set_budget(access: Access, **limits: Decimal | int | None) -> Budget:
+    """Change `monthly_dollars`, `monthly_tokens` or both. None lifts a limit."""
+    access.require(Permission.ADMINISTER)
+    Budget.objects.update_or_create(workspace=access.workspace, defaults=limits)
+    access.audit("budget.set", ", ".join(f"{name} is {value}" for name, value in limits.items()))
+    return budget_of(access.workspace)
+
+
+def total(calls: QuerySet[ModelCall]) -> Spend:
+    tokens = F("input_tokens") + F("output_tokens") + F("cache_read_tokens") + F("cache_write_tokens")
+    sums = calls.aggregate(
+        calls=Count("pk"),
+        tokens=Sum(tokens, default=0),
+        dollars=Sum("cost", default=Decimal(0)),
+        fake=Count("pk", filter=Q(simulated=True)),
+    )
+    return Spend(sums["calls"], sums["tokens"], sums["dollars"], sums["fake"] > 0)
+
+
+def _charge(call: ModelCall, setting: ModelSetting, usage: Usage) -> None:
+    call.input_tokens, call.output_tokens = usage.input, usage.output
+    call.cache_read_tokens, call.cache_write_tokens = usage.cache_read, usage.cache_write
+    call.cost = price(setting, usage)
+
+
+def _this_month(budget: Budget) -> Budget:
+    month: date = timezone.now().date().replace(day=1)
+    if budget.month != month:
+        budget.month, budget.spent_dollars, budget.spent_tokens = month, Decimal(0), 0
+    return budget
+
+
+def _over(limit: str) -> OverBudget:
+    return OverBudget(
+        f"The next model call would pass this month's budget of {limit}. An admin can raise it."
+    )

@@ -1,0 +1,108 @@
+"""The one door to models: every call passes the concurrency cap and the ledger, and is retried here."""
+
+import random
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from runtime import ledger, providers, roles, sealing
+from runtime.chat import ChatRequest, Reply, Usage
+from runtime.jobs import Context
+from runtime.models import ModelSetting
+from workspaces.errors import PawlError
+
+ATTEMPTS = 4
+_FIRST_PAUSE = 0.5
+_LONGEST_PAUSE = 60.0
+
+_in_flight: Counter[tuple[str, ...]] = Counter()
+_slot_freed = threading.Condition()
+
+
+class ModelUnavailable(PawlError):
+    """No answer could be had, through no fault of the request."""
+
+    code = "model_unavailable"
+    status = 503
+
+
+class RequestRejected(PawlError):
+    """The provider is up but will not take this request: too long, say."""
+
+    code = "request_rejected"
+
+
+class Model:
+    """A role's model, as one job sees it."""
+
+    def __init__(self, context: Context, role: str) -> None:
+        self.context = context
+        self.role = role
+
+    @cached_property
+    def setting(self) -> ModelSetting:
+        setting = roles.setting_for(self.context.job.workspace, self.role)
+        if setting is None:
+            raise ModelUnavailable(
+                f"No model is set for the {self.role} role. Set one under Settings, or set PAWL_MODEL."
+            )
+        return setting
+
+    def call(
+        self, request: ChatRequest, *, attempts: int = ATTEMPTS, check: Callable[[], None] | None = None
+    ) -> Reply:
+        """`check` is called while waiting, and ends the call by raising. By default it is the job's."""
+        attempt = 0
+        while True:
+            attempt += 1
+            try:
+                return self._attempt(request, check or self.context.check)
+            except providers.ProviderError as error:
+                if error.kind == "rejected":
+                    raise RequestRejected(f"{self.setting} rejected the request: {error}") from error
+                if error.kind == "fatal" or attempt >= attempts:
+                    tries = f" after {attempt} tries" if attempt > 1 else ""
+                    raise ModelUnavailable(f"{self.setting} gave no answer{tries}: {error}") from error
+                backoff = _FIRST_PAUSE * (4 if error.kind == "throttle" else 2) ** (attempt - 1)
+                pause = (error.retry_after or 0) + backoff * random.uniform(0.5, 1)
+                self.context.sleep(min(pause, _LONGEST_PAUSE))
+
+    def _attempt(self, request: ChatRequest, check: Callable[[], None]) -> Reply:
+        setting = self.setting
+        key = sealing.unseal(setting.sealed_key)
+        endpoint = providers.Endpoint(setting.provider, setting.model, setting.base_url, key, setting.region)
+        with _slot(setting, check):
+            call = ledger.reserve(self.context.job, setting, request)
+            try:
+                reply = providers.complete(endpoint, request, setting.timeout, check)
+            except providers.ProviderError as error:
+                ledger.settle(call, setting, error.usage, error=str(error))
+                raise
+            except BaseException:
+                # The provider had the prompt and will probably bill for it.
+                ledger.settle(
+                    call, setting, Usage(input=call.input_tokens), error="Abandoned; cost estimated."
+                )
+                raise
+            ledger.settle(call, setting, reply.usage, simulated=reply.simulated)
+        return reply
+
+
+@contextmanager
+def _slot(setting: ModelSetting, check: Callable[[], None]) -> Iterator[None]:
+    """Wait until this process has fewer calls open to the model than its cap."""
+    model = (setting.provider, setting.base_url, setting.region, setting.model)
+    with _slot_freed:
+        check()
+        while _in_flight[model] >= setting.concurrency:
+            _slot_freed.wait(0.25)
+            check()
+        _in_flight[model] += 1
+    try:
+        yield
+    finally:
+        with _slot_freed:
+            _in_flight[model] -= 1
+            _slot_freed.notify_all()

@@ -1,0 +1,167 @@
+from decimal import Decimal
+from typing import Any
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from workspaces.fields import DocumentField, ProseField
+from workspaces.models import User, Workspace
+
+
+class Job(models.Model):
+    """A unit of background work. This row is the truth; a broker message only says to look at it."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        WAITING = "waiting"  # For its children.
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    OPEN = (State.QUEUED, State.RUNNING, State.WAITING)
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="jobs")
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
+    kind = models.CharField(max_length=40)
+    lane = models.CharField(max_length=40, blank=True)
+    """Jobs of a workspace that share a lane run one at a time, oldest first."""
+    state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
+    payload = DocumentField(default=dict)
+    result = DocumentField(default=dict)
+    """What is done so far. A job that resumes finds here what it last saved."""
+    error = ProseField(blank=True)
+    lease = models.UUIDField(null=True)
+    lease_expires_at = models.DateTimeField(null=True)
+    crashes = models.PositiveIntegerField(default=0)
+    last_event = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(auto_now_add=True)
+    sent_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["state", "sent_at"]), models.Index(fields=["parent", "state"])]
+
+    def __str__(self) -> str:
+        return f"{self.kind} job {self.pk}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in self.OPEN
+
+
+class Event(models.Model):
+    job = models.ForeignKey(Job, models.CASCADE, related_name="events")
+    number = models.PositiveIntegerField()
+    kind = models.CharField(max_length=40)
+    data = DocumentField(default=dict)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "number"], name="event_number_unique")]
+
+    def __str__(self) -> str:
+        return f"event {self.number} of job {self.job_id}"
+
+
+class ModelRole(models.TextChoices):
+    SOLVER = "solver"
+    PROPOSER = "proposer"
+    SCREEN = "screen"
+    CHECK = "check"
+    ADJUDICATE = "adjudicate"
+    AUDIT = "audit"
+
+
+class Provider(models.TextChoices):
+    OPENAI = "openai", "OpenAI-compatible"
+    ANTHROPIC = "anthropic", "Anthropic"
+    BEDROCK = "bedrock", "Amazon Bedrock"
+
+
+def _price(**options: Any) -> Any:
+    return models.DecimalField(max_digits=10, decimal_places=4, validators=[MinValueValidator(0)], **options)
+
+
+def _money(**options: Any) -> Any:
+    return models.DecimalField(max_digits=18, decimal_places=10, **options)
+
+
+class ModelSetting(models.Model):
+    """The model behind one role. Prices are dollars a million tokens."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="model_settings")
+    role = models.CharField(max_length=16, choices=ModelRole)
+    provider = models.CharField(max_length=16, choices=Provider, default=Provider.OPENAI)
+    model = models.CharField(max_length=300)
+    base_url = models.CharField(max_length=500, blank=True)
+    region = models.SlugField(max_length=40, blank=True, db_index=False)
+    sealed_key = models.TextField(blank=True)
+    input_price = _price(default=Decimal(0))
+    output_price = _price(default=Decimal(0))
+    cache_read_price = _price(null=True, blank=True)
+    cache_write_price = _price(null=True, blank=True)
+    timeout = models.PositiveIntegerField(
+        default=120, validators=[MinValueValidator(1), MaxValueValidator(3600)]
+    )
+    concurrency = models.PositiveIntegerField(
+        default=8, validators=[MinValueValidator(1), MaxValueValidator(512)]
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "role"], name="model_setting_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.provider}:{self.model}"
+
+    @property
+    def has_key(self) -> bool:
+        return bool(self.sealed_key)
+
+
+class ModelCall(models.Model):
+    """One attempt at a model call. A pending row holds the estimate that was reserved for it."""
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        ANSWERED = "answered"
+        FAILED = "failed"
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="model_calls")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="model_calls")
+    role = models.CharField(max_length=16, choices=ModelRole)
+    model = models.CharField(max_length=320)
+    state = models.CharField(max_length=16, choices=State, default=State.PENDING)
+    input_tokens = models.PositiveBigIntegerField(default=0)
+    output_tokens = models.PositiveBigIntegerField(default=0)
+    cache_read_tokens = models.PositiveBigIntegerField(default=0)
+    cache_write_tokens = models.PositiveBigIntegerField(default=0)
+    cost = _money(default=Decimal(0))
+    seconds = models.FloatField(default=0)
+    simulated = models.BooleanField(default=False)
+    error = ProseField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"call {self.pk} to {self.model}"
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens + self.cache_read_tokens + self.cache_write_tokens
+
+
+class Budget(models.Model):
+    """What a workspace may spend in a calendar month (UTC), and what it has spent in `month`."""
+
+    workspace = models.OneToOneField(Workspace, models.CASCADE, related_name="budget")
+    monthly_dollars = models.DecimalField(
+        max_digits=10, decimal_places=4, null=True, blank=True, validators=[MinValueValidator(0)]
+    )
+    monthly_tokens = models.PositiveBigIntegerField(null=True, blank=True)
+    month = models.DateField(null=True)
+    spent_dollars = _money(default=Decimal(0))
+    spent_tokens = models.BigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"budget of {self.workspace}"

@@ -1,0 +1,106 @@
+"""Which model plays each role in a workspace."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.db import transaction
+
+from runtime import jobs, sealing
+from runtime.models import Job, ModelRole, ModelSetting, Provider
+from workspaces.access import Access, Permission
+from workspaces.errors import Forbidden, Invalid, NotFound
+from workspaces.models import Workspace
+
+FIELDS = [
+    "provider",
+    "model",
+    "base_url",
+    "region",
+    "input_price",
+    "output_price",
+    "cache_read_price",
+    "cache_write_price",
+    "timeout",
+    "concurrency",
+]
+
+
+def setting_for(workspace: Workspace, role: str) -> ModelSetting | None:
+    """The workspace's own setting, or else an unsaved one for PAWL_MODEL."""
+    return workspace.model_settings.filter(role=role).first() or default_setting(role)
+
+
+def default_setting(role: str) -> ModelSetting | None:
+    if not settings.PAWL_MODEL:
+        return None
+    provider, _, model = settings.PAWL_MODEL.partition(":")
+    if provider.lower() not in Provider.values or not model:
+        raise Invalid(
+            f"PAWL_MODEL is {settings.PAWL_MODEL!r}, but must be PROVIDER:MODEL, "
+            f"where PROVIDER is one of {', '.join(Provider.values)}."
+        )
+    return ModelSetting(
+        role=role, provider=provider.lower(), model=model, concurrency=settings.PAWL_MODEL_CONCURRENCY
+    )
+
+
+def is_simulated(workspace: Workspace) -> bool:
+    """Whether the last model to answer in this workspace said that it was a simulator."""
+    last = (
+        workspace.model_calls.filter(state="answered").order_by("-pk").only("simulated", "workspace").first()
+    )
+    return last is not None and last.simulated
+
+
+@transaction.atomic
+def configure(access: Access, role: str, *, api_key: str | None = None, **fields: Any) -> ModelSetting:
+    """Set a role's model. With no `api_key` the stored key stays, unless it would go to a new address."""
+    access.require(Permission.ADMINISTER)
+    check_role(role)
+    own = access.workspace.model_settings
+    setting = own.filter(role=role).first() or ModelSetting(workspace=access.workspace, role=role)
+    address = (setting.provider, setting.base_url)
+    for name, value in fields.items():
+        setattr(setting, name, value)
+    if setting.base_url and not own.filter(base_url=setting.base_url).exists():
+        _check_new_address(access, setting.base_url)
+    if api_key is not None or address != (setting.provider, setting.base_url):
+        setting.sealed_key = sealing.seal((api_key or "").strip())
+    setting.save()
+    access.audit("model.set", f"{role} is {setting}" + (", with a new key" if api_key else ""))
+    return setting
+
+
+@transaction.atomic
+def clear(access: Access, role: str) -> None:
+    access.require(Permission.ADMINISTER)
+    check_role(role)
+    if access.workspace.model_settings.filter(role=role).delete()[0]:
+        access.audit("model.clear", role)
+
+
+def start_test(access: Access, role: str) -> Job:
+    """Try the connection from a worker, which is where real calls are made."""
+    access.require(Permission.ADMINISTER)
+    check_role(role)
+    return jobs.enqueue(access, "test_model", {"role": role})
+
+
+def check_role(role: str) -> None:
+    if role not in ModelRole.values:
+        raise NotFound(f"There is no role {role!r}. The roles are {', '.join(ModelRole.values)}.")
+
+
+def _check_new_address(access: Access, url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise Invalid("The base URL must be an http or https address, such as http://localhost:11434/v1.")
+    if parts.username or parts.password:
+        raise Invalid("The base URL is shown to members, so put credentials in the key instead.")
+    if not access.actor.is_instance_admin:
+        raise Forbidden("Only an instance admin can make Pawl call a new address.")
