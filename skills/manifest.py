@@ -1,14 +1,12 @@
 """manifest.yaml: how to run the agent, what its tools do to the world, and which files are protected."""
 
 import difflib
-import math
 import posixpath
 import shlex
 from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import Annotated, Any
 
-import regex
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -21,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from skills import patterns
 from skills.files import Files, decode, is_manifest, quoted
 from skills.globs import covers, glob_problem
 from skills.yaml_text import line_of, read_yaml
@@ -145,13 +144,7 @@ class Manifest(_Section):
     @field_validator("tool_error")
     @classmethod
     def _compiles(cls, pattern: str) -> str:
-        if len(pattern) > PATTERN_LENGTH or _repeats(pattern) > PATTERN_REPEATS:
-            raise ValueError("is too long or repeats too often; use a simpler pattern")
-        try:
-            regex.compile(pattern)
-        except Exception as error:  # Besides its own error, regex raises several built-in ones.
-            raise ValueError(f"is not a regular expression ({error}); escape signs such as ( and [") from None
-        return pattern
+        return patterns.check(pattern)
 
     def effect_of(self, tool: str) -> EffectClass:
         """The class of a tool, or of a command by the longest key that its leading words match."""
@@ -167,19 +160,12 @@ class Manifest(_Section):
     def is_error(self, result_text: str) -> bool:
         """Whether a tool's result says that the call was rejected. Invalid if the pattern cannot tell."""
         try:
-            return bool(self.tool_error and regex.search(self.tool_error, result_text, timeout=MATCH_SECONDS))
-        except (TimeoutError, MemoryError):
+            return bool(self.tool_error) and patterns.matches(self.tool_error, result_text)
+        except patterns.TooSlow:
             raise Invalid(
                 f"The manifest's tool_error pattern {quoted(self.tool_error)} is too slow on a tool's "
                 "result. Use a simpler pattern."
             ) from None
-
-
-def _repeats(pattern: str) -> int:
-    """A bound on how far `regex` unrolls counted repeats when it compiles, which no time-out covers."""
-    counts = regex.findall(r"(\)?)\{(\d+)", "".join(pattern.split()))
-    of_groups = math.prod(max(int(count), 1) for group, count in counts if group)
-    return of_groups * max([1, *(int(count) for group, count in counts if not group)])
 
 
 def load_manifest(files: Files) -> Manifest:

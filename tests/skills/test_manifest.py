@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from pydantic import ValidationError
 
-from skills import manifest as module
+from skills import patterns
 from skills.manifest import EffectClass, Manifest, load_manifest
 from tests.skills.samples import quick, soup, tree
 from workspaces import limits
@@ -161,7 +161,7 @@ def test_tool_errors_are_found_by_pattern():
 
 
 def test_a_pattern_that_runs_away_gives_no_answer(monkeypatch):
-    monkeypatch.setattr(module, "MATCH_SECONDS", 0.01)
+    monkeypatch.setattr(patterns, "MATCH_SECONDS", 0.01)
     with pytest.raises(Invalid, match="too slow"):
         load("tool_error: ^(a|aa)+$").is_error("a" * 100 + "!")
 

@@ -1,0 +1,107 @@
+"""Submitting an edit: the one road by which anything reaches main."""
+
+from collections.abc import Mapping
+
+from django.db import transaction
+from django.db.models import Max
+from django.dispatch import Signal
+
+from skills import diffs, merging
+from skills.files import File, Files, changed_paths, check_path, encode_like
+from skills.manifest import load_manifest
+from skills.models import Edit
+from skills.repositories import author_of, commit_of, contents_of, repository_of
+from skills.repository import MAIN
+from workspaces.access import Access, Permission
+from workspaces.errors import Invalid, NotFound
+from workspaces.models import Workspace
+from workspaces.text import one_line, plural
+
+needs_verdict = Signal()
+"""Sent with `access` and `edit`, inside the transaction that put the edit up for judging."""
+
+
+def submit(access: Access, files: Files, *, base: str = "", title: str = "", dry_run: bool = False) -> Edit:
+    """Propose `files` as the whole workspace. `base` is the commit they started from; by default, main."""
+    access.require(Permission.PROPOSE)
+    workspace, repository = access.workspace, repository_of(access.workspace)
+    if not files:
+        raise Invalid("The edit holds no files, so it would delete everything. Check the folder.")
+    load_manifest(files)
+    base = _base(workspace, base)
+    paths = changed_paths(contents_of(workspace, base).files, files)
+    title = one_line(title, 200) or _title(paths)
+    commit = repository.commit(files, [base], author_of(access.actor), title)
+    with repository.lock():
+        edit = Edit(
+            workspace=workspace,
+            number=workspace.edits.aggregate(last=Max("number", default=0))["last"] + 1,
+            title=title,
+            user=access.actor.user,
+            author=access.actor.name,
+            by_admin=access.allows(Permission.ADMINISTER),
+            base=base,
+            commit=commit,
+            paths=paths,
+            dry_run=dry_run,
+        )
+        # A ref with no row is from a submission that crashed before it was acknowledged.
+        repository.move(edit.ref, commit, repository.resolve(edit.ref))
+        with transaction.atomic():
+            edit.save()
+            access.audit("edit.submit", f"{edit}: {title}")
+            needs_verdict.send(Edit, access=access, edit=edit)
+    return edit
+
+
+def submit_changes(
+    access: Access,
+    changes: Mapping[str, str | None],
+    *,
+    base: str = "",
+    title: str = "",
+    dry_run: bool = False,
+) -> Edit:
+    """Propose new text for some files; None deletes one. Each keeps its encoding and line endings."""
+    access.require(Permission.PROPOSE)
+    base = _base(access.workspace, base)
+    files = dict(contents_of(access.workspace, base).files)
+    for path, text in changes.items():
+        old = files.pop(check_path(path), None)
+        if text is not None:
+            files[path] = File(encode_like(text, old.data if old else None), bool(old and old.executable))
+        elif old is None:
+            raise NotFound(f"There is no file {path!r} to delete.")
+    return submit(access, files, base=base, title=title, dry_run=dry_run)
+
+
+def merged_with(edit: Edit, main: str) -> Files:
+    """The files that main would hold with the edit. Raises MergeConflict if both changed the same lines."""
+    return carry(edit.workspace, edit.base, edit.commit, onto=main)
+
+
+def carry(workspace: Workspace, before: str, after: str, *, onto: str) -> Files:
+    """Apply the change between two commits to a third, three-way."""
+    base, ours, theirs = (contents_of(workspace, commit).files for commit in (before, onto, after))
+    files = merging.merge(base, ours, theirs)
+    load_manifest(files)  # Two sound manifests can merge into a broken one.
+    return files
+
+
+def diff_of(edit: Edit) -> list[diffs.FileDiff]:
+    old, new = (contents_of(edit.workspace, commit).files for commit in (edit.base, edit.commit))
+    return diffs.diff(old, new)
+
+
+def _base(workspace: Workspace, name: str) -> str:
+    base = commit_of(workspace, name or MAIN)
+    if name and not repository_of(workspace).is_ancestor(base, MAIN):
+        raise Invalid(f"The base {name!r} is not in the history of main.")
+    return base
+
+
+def _title(paths: list[str]) -> str:
+    if not paths:
+        return "No change"
+    others = f" and {plural(len(paths) - 1, 'other file')}" if len(paths) > 1 else ""
+    return one_line(f"Change {paths[0]}{others}", 200)

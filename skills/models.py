@@ -1,0 +1,86 @@
+from django.db import models
+
+from workspaces.fields import DocumentField, ProseField
+from workspaces.models import User, Workspace
+
+
+class Edit(models.Model):
+    """A proposed commit, on a candidate ref of its own."""
+
+    class State(models.TextChoices):
+        JUDGING = "judging"
+        HELD = "held"
+        MERGED = "merged"
+        REVERTED = "reverted"
+        REJECTED = "rejected"
+        UNDONE = "undone"
+        CHECKED = "checked"  # Judged, with nothing to do: a dry run, or no change to main.
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="edits")
+    number = models.PositiveIntegerField()
+    title = ProseField()
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    author = models.CharField(max_length=150)
+    by_admin = models.BooleanField()
+    base = models.CharField(max_length=64)
+    commit = models.CharField(max_length=64)
+    paths = DocumentField(default=list)
+    dry_run = models.BooleanField(default=False)
+    state = models.CharField(max_length=16, choices=State, default=State.JUDGING)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "number"], name="edit_number_unique")]
+        indexes = [models.Index(fields=["state", "workspace"])]
+
+    def __str__(self) -> str:
+        return f"edit {self.number}"
+
+    @property
+    def ref(self) -> str:
+        return f"refs/edits/{self.number}"
+
+
+class Action(models.Model):
+    """One commit that acted on an edit. The row is written first, as an intent, and is `done` once
+    the ref has moved; whoever finds it otherwise asks git what happened."""
+
+    class Kind(models.TextChoices):
+        MERGE = "merge"
+        HOLD = "hold"
+        REVERT = "revert"
+        APPROVE = "approve"
+        REJECT = "reject"
+        UNDO = "undo"
+
+    edit = models.ForeignKey(Edit, models.CASCADE, related_name="actions")
+    kind = models.CharField(max_length=16, choices=Kind)
+    state = models.CharField(max_length=16, choices=Edit.State)
+    """The state in which it leaves the edit."""
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    actor = models.CharField(max_length=300)
+    ref = models.CharField(max_length=100)
+    old = models.CharField(max_length=64)
+    new = models.CharField(max_length=64)
+    done = models.BooleanField(default=False, db_index=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.new[:8]}"
+
+
+class Snapshot(models.Model):
+    """A commit's files in Django's storage, for workers that cannot see the repository."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="snapshots")
+    digest = models.CharField(max_length=64)
+    archive = models.FileField(max_length=200)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "digest"], name="snapshot_unique")]
+
+    def __str__(self) -> str:
+        return self.digest[:12]

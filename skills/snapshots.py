@@ -1,0 +1,52 @@
+"""Immutable copies of a commit's files, from which rollouts run on any host."""
+
+import hashlib
+import tarfile
+import threading
+from functools import lru_cache
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+from skills.archives import write_archive
+from skills.contents import Contents
+from skills.files import File, Files
+from skills.models import Snapshot
+from workspaces.models import Workspace
+
+_loading = threading.Lock()
+
+
+def store(workspace: Workspace, files: Files) -> Snapshot:
+    digest = _digest(files)
+    if snapshot := workspace.snapshots.filter(digest=digest).first():
+        return snapshot
+    # The row comes second, so that it never names a file that a crash left half written.
+    name = default_storage.save(f"snapshots/{workspace.key}/{digest}.tgz", ContentFile(write_archive(files)))
+    return Snapshot.objects.get_or_create(workspace=workspace, digest=digest, defaults={"archive": name})[0]
+
+
+def load(snapshot: Snapshot) -> Contents:
+    with _loading:  # A wave starts all at once, and should unpack and parse each snapshot only once.
+        return _load(str(snapshot.archive))
+
+
+@lru_cache(maxsize=8)
+def _load(name: str) -> Contents:
+    # Not through read_archive, which leaves out clutter: a snapshot is exactly what was committed.
+    with default_storage.open(name) as stream, tarfile.open(fileobj=stream) as archive:
+        return Contents(
+            {
+                member.name: File(data.read(), executable=bool(member.mode & 0o100))
+                for member in archive
+                if (data := archive.extractfile(member))
+            }
+        )
+
+
+def _digest(files: Files) -> str:
+    digest = hashlib.sha256()
+    for path, file in sorted(files.items()):
+        digest.update(f"{path}\0{file.executable}\0{len(file.data)}\0".encode())
+        digest.update(file.data)
+    return digest.hexdigest()
