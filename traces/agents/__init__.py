@@ -1,0 +1,1 @@
+"""The two kinds of agent: Pawl's built-in one, and any command, in the sandbox."""

@@ -1,0 +1,51 @@
+"""What an agent is given, and how it says that it failed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from runtime.chat import Message, ToolSpec
+from skills.contents import Contents
+from skills.manifest import Manifest
+from traces.conversation import Call
+from traces.matchers import Matcher
+
+_JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", dict: "object"}
+
+
+class AgentFailed(Exception):
+    """The agent's own failure: it crashed, looped or broke a limit."""
+
+
+@dataclass(frozen=True)
+class Task:
+    turns: Sequence[Message]
+    cassette: Sequence[Call] = ()
+    matchers: Sequence[Matcher] = ()
+    tools: Sequence[ToolSpec] = ()
+    """The tools that the recorded agent was offered."""
+
+    def tools_for(self, contents: Contents, manifest: Manifest) -> list[ToolSpec]:
+        """Every tool known to exist, by its best definition: the commit's own, then the recording's,
+        then one inferred from recorded calls, then a bare name from the manifest."""
+        named = [
+            ToolSpec(name) for name in manifest.effects if " " not in name and name not in manifest.shims
+        ]
+        ranked = [*named, *self._inferred(), *self.tools, *contents.toolbox.tools]
+        return list({tool.name: tool for tool in ranked}.values())
+
+    def _inferred(self) -> list[ToolSpec]:
+        properties: dict[str, dict[str, object]] = {}
+        for call in self.cassette:
+            arguments = call.arguments if isinstance(call.arguments, dict) else {}
+            properties.setdefault(call.tool, {}).update(
+                {key: _schema(value) for key, value in arguments.items()}
+            )
+        return [
+            ToolSpec(name, "", {"type": "object", "properties": found}) for name, found in properties.items()
+        ]
+
+
+def _schema(value: object) -> dict[str, object]:
+    if isinstance(value, list):
+        return {"type": "array", "items": _schema(value[0]) if value else {}}
+    return {"type": _JSON_TYPES[type(value)]} if type(value) in _JSON_TYPES else {}

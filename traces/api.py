@@ -1,0 +1,221 @@
+"""REST routes for traces and goldens."""
+
+from typing import Any
+
+from django.db.models import Prefetch, QuerySet
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runtime.api import JobSerializer
+from skills.repositories import contents_of
+from traces import goldens, importing, recording, store
+from traces.criteria import Criterion
+from traces.effects import effects_of
+from traces.goldens import Rules
+from traces.matchers import Matcher
+from traces.models import Golden, GoldenVersion, Trace
+from workspaces import limits
+from workspaces.errors import Invalid, NotFound
+from workspaces.rest import ModelListField, WorkspaceView, one
+
+
+class TraceSerializer(serializers.ModelSerializer):
+    golden = serializers.PrimaryKeyRelatedField[Golden](read_only=True, allow_null=True)
+    messages = serializers.ListField(child=serializers.DictField(), help_text="In OpenAI form.")
+    tools = serializers.ListField(child=serializers.DictField())
+    metadata = serializers.DictField()
+
+    class Meta:
+        model = Trace
+        fields = [
+            "id",
+            "title",
+            "source",
+            "simulated",
+            "created_at",
+            "golden",
+            "metadata",
+            "tools",
+            "messages",
+        ]
+
+
+class TraceFilterSerializer(serializers.Serializer):
+    where = serializers.ListField(
+        child=serializers.CharField(), default=list, help_text="KEY=VALUE, in metadata."
+    )
+    search = serializers.CharField(default="", allow_blank=True, help_text="Text in the first user message.")
+
+
+class ImportSerializer(serializers.Serializer):
+    files = serializers.ListField(child=serializers.FileField(allow_empty_file=True))
+    bless = serializers.BooleanField(default=False)
+    criteria = ModelListField(Criterion, default=list)
+
+
+class RecordSerializer(serializers.Serializer):
+    input = serializers.CharField(trim_whitespace=False)
+    bless = serializers.BooleanField(default=False)
+
+
+class BlessSerializer(TraceFilterSerializer):
+    traces = serializers.ListField(
+        child=serializers.IntegerField(min_value=1, max_value=2**63 - 1),
+        default=list,
+        max_length=limits.BLESS_AT_ONCE,
+    )
+    all = serializers.BooleanField(default=False, help_text="Needed to bless with neither ids nor a filter.")
+    criteria = ModelListField(Criterion, default=list)
+    matchers = ModelListField(Matcher, default=list)
+
+
+class GoldenSerializer(serializers.ModelSerializer):
+    version = serializers.IntegerField(source="version.number")
+    criteria = ModelListField(Criterion, source="version.stored_criteria")
+    matchers = ModelListField(Matcher, source="version.stored_matchers")
+    warnings = serializers.ListField(child=serializers.CharField(), source="version.warnings")
+
+    class Meta:
+        model = Golden
+        fields = [
+            "id",
+            "name",
+            "trace",
+            "retired",
+            "version",
+            "criteria",
+            "matchers",
+            "warnings",
+            "created_at",
+        ]
+
+
+class EffectSerializer(serializers.Serializer):
+    kind = serializers.CharField()
+    name = serializers.CharField()
+    detail = serializers.JSONField()
+    effect_class = serializers.CharField()
+
+
+class GoldenDetailSerializer(GoldenSerializer):
+    effects = serializers.SerializerMethodField()
+    cassette = serializers.ListField(child=serializers.DictField(), source="version.stored_cassette")
+
+    class Meta(GoldenSerializer.Meta):
+        fields = [*GoldenSerializer.Meta.fields, "effects", "cassette"]
+
+    def get_effects(self, golden: Golden) -> list[dict[str, Any]]:
+        effects = effects_of(golden.version.cassette, contents_of(golden.workspace).manifest)
+        return list(EffectSerializer(effects, many=True).data)
+
+
+class RefusalSerializer(serializers.Serializer):
+    trace = serializers.IntegerField()
+    reason = serializers.CharField()
+
+
+class BlessingSerializer(serializers.Serializer):
+    goldens = GoldenSerializer(many=True)
+    refused = RefusalSerializer(many=True)
+
+
+class RevisionSerializer(serializers.Serializer):
+    name = serializers.CharField(default="")
+    retired = serializers.BooleanField(default=None, allow_null=True)
+    criteria = ModelListField(Criterion, required=False)
+    matchers = ModelListField(Matcher, required=False)
+
+
+class Traces(WorkspaceView):
+    @extend_schema(
+        operation_id="traces_list", parameters=[TraceFilterSerializer], responses=TraceSerializer(many=True)
+    )
+    def get(self, request: Request, **_: Any) -> Response:
+        traces = store.find(self.access.workspace, **self.read(TraceFilterSerializer, request.query_params))
+        return self.page(traces.select_related("golden"), TraceSerializer)
+
+
+class OneTrace(WorkspaceView):
+    @extend_schema(responses=TraceSerializer)
+    def get(self, request: Request, id: int, **_: Any) -> Response:
+        return Response(TraceSerializer(one(self.access.workspace.traces.all(), "trace", pk=id)).data)
+
+
+class Imports(WorkspaceView):
+    blind_methods = ("POST",)
+
+    @extend_schema(request={"multipart/form-data": ImportSerializer}, responses={202: JobSerializer})
+    def post(self, request: Request, **_: Any) -> Response:
+        given = self.read(ImportSerializer)
+        return Response(JobSerializer(importing.start(self.access, given.pop("files"), **given)).data, 202)
+
+
+class Recordings(WorkspaceView):
+    @extend_schema(request=RecordSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, **_: Any) -> Response:
+        given = self.read(RecordSerializer)
+        return Response(
+            JobSerializer(recording.start(self.access, given["input"], bless=given["bless"])).data, 202
+        )
+
+
+class Goldens(WorkspaceView):
+    @extend_schema(operation_id="goldens_list", responses=GoldenSerializer(many=True))
+    def get(self, request: Request, **_: Any) -> Response:
+        current = Prefetch(
+            "versions", GoldenVersion.objects.filter(is_current=True).defer("stored_cassette"), "current"
+        )
+        return self.page(self.access.workspace.goldens.prefetch_related(current), GoldenSerializer)
+
+    @extend_schema(request=BlessSerializer, responses={201: BlessingSerializer})
+    def post(self, request: Request, **_: Any) -> Response:
+        given = self.read(BlessSerializer)
+        blessing = goldens.bless(
+            self.access, self._chosen(given), Rules.read(given["criteria"], given["matchers"])
+        )
+        refused = [{"trace": trace.pk, "reason": reason} for trace, reason in blessing.refused]
+        return Response(BlessingSerializer({"goldens": blessing.goldens, "refused": refused}).data, 201)
+
+    def _chosen(self, given: dict[str, Any]) -> QuerySet[Trace]:
+        if not (given["traces"] or given["where"] or given["search"] or given["all"]):
+            raise Invalid("Say which traces to bless: their ids, a filter, or all.")
+        traces = store.find(self.access.workspace, where=given["where"], search=given["search"])
+        if not given["traces"]:
+            return traces
+        traces = traces.filter(pk__in=given["traces"])
+        if unknown := set(given["traces"]) - set(traces.values_list("pk", flat=True)):
+            raise NotFound(f"This workspace has no trace {min(unknown)} to bless.")
+        return traces
+
+
+class OneGolden(WorkspaceView):
+    @property
+    def golden(self) -> Golden:
+        return one(self.access.workspace.goldens.all(), "golden", pk=self.kwargs["id"])
+
+    @extend_schema(responses=GoldenDetailSerializer)
+    def get(self, request: Request, **_: Any) -> Response:
+        return Response(GoldenDetailSerializer(self.golden).data)
+
+    @extend_schema(request=RevisionSerializer, responses=GoldenDetailSerializer)
+    def patch(self, request: Request, **_: Any) -> Response:
+        golden, given = self.golden, self.read(RevisionSerializer)
+        rules = Rules.read(
+            given.get("criteria", golden.version.stored_criteria),
+            given.get("matchers", golden.version.stored_matchers),
+        )
+        goldens.revise(self.access, golden, rules=rules, name=given["name"], retired=given["retired"])
+        return Response(GoldenDetailSerializer(golden).data)
+
+
+urlpatterns = [
+    path("workspaces/<name>/traces/", Traces.as_view()),
+    path("workspaces/<name>/traces/<int:id>/", OneTrace.as_view()),
+    path("workspaces/<name>/imports/", Imports.as_view()),
+    path("workspaces/<name>/recordings/", Recordings.as_view()),
+    path("workspaces/<name>/goldens/", Goldens.as_view()),
+    path("workspaces/<name>/goldens/<int:id>/", OneGolden.as_view()),
+]

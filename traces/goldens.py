@@ -1,0 +1,168 @@
+"""Blessing traces, and revising or retiring the goldens they became."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, TypeVar
+
+from django.db import transaction
+from django.db.models import QuerySet
+from pydantic import BaseModel, ValidationError
+
+from skills.manifest import Manifest
+from skills.repositories import contents_of
+from traces import conversation
+from traces.conversation import Call
+from traces.criteria import Criterion
+from traces.effects import describe_call, is_write, was_rejected
+from traces.matchers import Matcher
+from traces.models import Golden, GoldenVersion, Trace
+from workspaces import limits
+from workspaces.access import Access, Permission
+from workspaces.errors import Invalid, TooLarge
+from workspaces.models import Workspace
+from workspaces.text import one_line, plural
+
+Rule = TypeVar("Rule", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What a person adds to a trace when blessing it."""
+
+    criteria: Sequence[Criterion] = ()
+    matchers: Sequence[Matcher] = ()
+
+    @classmethod
+    def read(cls, criteria: Sequence[Any] = (), matchers: Sequence[Any] = ()) -> "Rules":
+        return cls(_read(Criterion, criteria), _read(Matcher, matchers))
+
+
+@dataclass(frozen=True)
+class Blessing:
+    goldens: list[Golden]
+    refused: list[tuple[Trace, str]]
+    """Traces that cannot be goldens, each with the reason. One that already is a golden is in neither list."""
+
+
+def current_versions(workspace: Workspace) -> QuerySet[GoldenVersion]:
+    """What an edit is judged by."""
+    versions = GoldenVersion.objects.filter(
+        golden__workspace=workspace, golden__retired=False, is_current=True
+    )
+    return versions.select_related("golden").order_by("golden")
+
+
+def bless(access: Access, traces: QuerySet[Trace], rules: Rules = Rules()) -> Blessing:
+    """Bless the traces that can be. If none can, that is an error."""
+    access.require(Permission.REVIEW)
+    ids = list(traces.order_by("pk").values_list("pk", flat=True)[: limits.BLESS_AT_ONCE + 1])
+    if not ids:
+        raise Invalid("No trace was chosen, or none matches.")
+    if len(ids) > limits.BLESS_AT_ONCE:
+        raise TooLarge(f"At most {limits.BLESS_AT_ONCE:,} traces can be blessed at once. Narrow the choice.")
+    manifest = contents_of(access.workspace).manifest
+    blessing = Blessing([], [])
+    for start in range(0, len(ids), 50):  # Short transactions keep SQLite's one writer free for workers.
+        chosen = access.workspace.traces.filter(pk__in=ids[start : start + 50]).order_by("pk")
+        batch = bless_batch(access, chosen, rules, manifest)
+        blessing.goldens.extend(batch.goldens)
+        blessing.refused.extend(batch.refused)
+    if blessing.refused and not blessing.goldens:
+        trace, reason = blessing.refused[0]
+        raise Invalid(f"Trace {trace.pk} cannot be blessed. {reason}")
+    return blessing
+
+
+@transaction.atomic
+def bless_batch(access: Access, traces: Iterable[Trace], rules: Rules, manifest: Manifest) -> Blessing:
+    blessing = Blessing([], [])
+    for trace in traces:
+        try:
+            version = _derive(trace, rules, manifest)
+        except Invalid as error:
+            blessing.refused.append((trace, str(error)))
+            continue
+        golden, created = Golden.objects.get_or_create(
+            trace=trace, defaults={"workspace": access.workspace, "name": one_line(trace.title, 80)}
+        )
+        if created or golden.retired:
+            golden.retired = False
+            _adopt(access, golden, version)
+            blessing.goldens.append(golden)
+    if blessing.goldens:
+        numbers = ", ".join(str(golden.pk) for golden in blessing.goldens)
+        access.audit("golden.bless", f"{plural(len(blessing.goldens), 'golden')}: {numbers}")
+    return blessing
+
+
+def revise(
+    access: Access, golden: Golden, *, rules: Rules | None = None, name: str = "", retired: bool | None = None
+) -> None:
+    """Rename, retire or restore a golden. New rules make a new version, and the old one stays."""
+    access.require(Permission.REVIEW)
+    version = rules and _derive(golden.version.trace, rules, contents_of(access.workspace).manifest)
+    with transaction.atomic():
+        golden.name = one_line(name, 200) or golden.name
+        golden.retired = golden.retired if retired is None else retired
+        if version and (version.criteria, version.matchers) != (
+            golden.version.criteria,
+            golden.version.matchers,
+        ):
+            _adopt(access, golden, version)
+        golden.save()
+        state = "retired" if golden.retired else f"at version {golden.version.number}"
+        access.audit("golden.revise", f"golden {golden.pk} is {state}")
+
+
+def _derive(trace: Trace, rules: Rules, manifest: Manifest) -> GoldenVersion:
+    if not conversation.user_turns(trace.conversation):
+        raise Invalid("It has no user message that the agent answered, so there is nothing to replay.")
+    answer = conversation.answer(trace.conversation)
+    criteria = [criterion.completed_by(answer) for criterion in rules.criteria]
+    for criterion in criteria:
+        if not criterion.is_met(answer):
+            raise Invalid(f"Its own answer does not meet the criterion: {criterion}.")
+    calls = conversation.calls_in(trace.conversation)
+    return GoldenVersion(
+        trace=trace,
+        warnings=list(_warnings(calls, manifest)),
+        stored_criteria=[criterion.model_dump() for criterion in criteria],
+        stored_matchers=[matcher.model_dump() for matcher in rules.matchers],
+        stored_cassette=[asdict(call) for call in calls],
+    )
+
+
+def _adopt(access: Access, golden: Golden, version: GoldenVersion) -> None:
+    golden.save()  # Also locks the row, so that two revisions take their numbers in turn.
+    golden.versions.update(is_current=False)
+    version.golden, version.user, version.number = golden, access.actor.user, golden.versions.count() + 1
+    version.save()
+    golden.version = version
+
+
+def _warnings(calls: Sequence[Call], manifest: Manifest) -> Iterator[str]:
+    for call in calls:
+        if not is_write(call, manifest):
+            continue
+        described = describe_call(call.tool, call.arguments)
+        if was_rejected(call, manifest):
+            yield f"The write {described} failed, so it is not an expected effect: {one_line(call.result or '', 160)}"
+        elif call.unserved:
+            yield f"The write {described} was never carried out. Replays must attempt it, and are refused too."
+        elif call.result is None:
+            yield f"The write {described} has no recorded result. It counts as an expected effect."
+
+
+def _read(shape: type[Rule], items: Sequence[Any]) -> list[Rule]:
+    noun = shape.__name__
+    if len(items) > limits.RULES_PER_GOLDEN:
+        raise TooLarge(f"A golden takes at most {limits.RULES_PER_GOLDEN} criteria and as many matchers.")
+    rules = []
+    for number, item in enumerate(items, start=1):
+        try:
+            rules.append(shape.model_validate(item))
+        except ValidationError as error:
+            first = error.errors()[0]
+            field = "".join(f", {part}:" for part in first["loc"][:1])
+            raise Invalid(f"{noun} {number}{field} {first['msg'].removeprefix('Value error, ')}.") from None
+    return rules

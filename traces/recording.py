@@ -1,0 +1,63 @@
+"""Running the agent once on a new task, to get a trace worth blessing."""
+
+from typing import Any
+
+from runtime import jobs
+from runtime.chat import Message
+from runtime.models import Job
+from skills import snapshots
+from skills.manifest import Manifest
+from skills.repositories import contents_of
+from traces import goldens, rollouts
+from traces.agents.task import Task
+from traces.conversation import Call
+from traces.matchers import identity
+from traces.models import Rollout, Trace
+from workspaces.access import Access, Actor, Permission
+from workspaces.errors import Invalid, PawlError
+from workspaces.models import Workspace
+
+KIND = "record"
+
+
+def start(access: Access, text: str, *, bless: bool = False) -> Job:
+    access.require(Permission.REVIEW if bless else Permission.PROPOSE)
+    if not text.strip():
+        raise Invalid("Give the agent a task: the user's first message.")
+    snapshot = snapshots.store(access.workspace, contents_of(access.workspace).files)
+    job = jobs.enqueue(access, KIND, {"input": text, "bless": bless, "snapshot": snapshot.pk})
+    access.audit("trace.record", text[:200])
+    return job
+
+
+def run(context: jobs.Context) -> dict[str, Any]:
+    job = context.job
+    if "trace" in job.result:
+        return {}
+    snapshot = job.workspace.snapshots.get(pk=job.payload["snapshot"])
+    manifest = snapshots.load(snapshot).manifest
+    task = Task([Message("user", job.payload["input"])], _known_calls(job.workspace))
+    performance = rollouts.perform(context, snapshot, manifest, task)
+    if performance.ending != Rollout.Ending.FINISHED:
+        raise PawlError(performance.cause)
+    with context.transaction():
+        trace = rollouts.save(context, performance, Trace.Source.RECORDED).trace
+        blessed = _bless(job, trace, manifest) if job.payload["bless"] else {"golden": None, "warnings": []}
+        context.save(trace=trace.pk, simulated=trace.simulated, **blessed)
+    return {}
+
+
+def _bless(job: Job, trace: Trace, manifest: Manifest) -> dict[str, Any]:
+    blessing = goldens.bless_batch(Access(job.workspace, Actor(job.user)), [trace], goldens.Rules(), manifest)
+    for golden in blessing.goldens:
+        return {"golden": golden.pk, "warnings": golden.version.warnings}
+    return {"golden": None, "warnings": [f"Not blessed. {reason}" for _, reason in blessing.refused]}
+
+
+def _known_calls(workspace: Workspace) -> list[Call]:
+    """Pawl calls no real tool, so a new task is served from what the goldens recorded, newest first."""
+    known: dict[tuple[str, str], Call] = {}
+    for version in goldens.current_versions(workspace).reverse().iterator():
+        for call in version.cassette:
+            known.setdefault(identity(call.tool, call.arguments), call)
+    return list(known.values())

@@ -1,0 +1,93 @@
+"""Storing traces, and finding them again."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from runtime import openai_form
+from traces.matchers import canonical
+from traces.models import Tag, Trace
+from traces.trace_files import Recording
+from workspaces.errors import Invalid
+from workspaces.models import Workspace
+from workspaces.text import one_line, parse_json, storable
+
+_TAGS_A_TRACE = 20
+
+
+def draft(
+    workspace: Workspace, recording: Recording, source: Trace.Source, *, simulated: bool = False
+) -> Trace:
+    messages = recording.messages
+    opening = next(
+        (message.text for message in messages if message.role == "user" and message.text.strip()), ""
+    )
+    return Trace(
+        workspace=workspace,
+        source=source,
+        title=one_line(opening, 140) or "No user message",
+        message_count=len(messages),
+        call_count=sum(len(message.tool_calls) for message in messages),
+        simulated=simulated or recording.metadata.get("simulated") is True,
+        metadata=dict(recording.metadata),
+        tools=openai_form.write_tools(recording.tools),
+        messages=openai_form.write_messages(messages),
+    )
+
+
+def add_new(workspace: Workspace, recordings: Sequence[Recording]) -> tuple[list[Trace], int]:
+    """The stored trace of each recording, in order, and how many of them were not there before."""
+    digests = [recording.digest for recording in recordings]
+    known = {trace.digest: trace for trace in workspace.traces.filter(digest__in=digests)}
+    new = []
+    for digest, recording in zip(digests, recordings, strict=True):
+        if digest not in known:
+            known[digest] = draft(workspace, recording, Trace.Source.IMPORTED)
+            known[digest].digest = digest
+            new.append(known[digest])
+    Trace.objects.bulk_create(new)
+    Tag.objects.bulk_create(
+        Tag(trace=trace, key=key, value=value)
+        for trace in new
+        for key, value in islice(_tags(trace.metadata), _TAGS_A_TRACE)
+    )
+    return [known[digest] for digest in digests], len(new)
+
+
+def find(
+    workspace: Workspace, *, where: Sequence[str] = (), search: str = "", blessed: bool | None = None
+) -> QuerySet[Trace]:
+    """A workspace's traces, replays apart. Each of `where` is KEY=VALUE, from a trace's metadata."""
+    traces = workspace.traces.exclude(source=Trace.Source.REPLAYED)
+    if len(where) > _TAGS_A_TRACE:
+        raise Invalid(f"Use at most {_TAGS_A_TRACE} filters at once.")
+    for condition in where:
+        key, equals, value = storable(condition).partition("=")
+        if not equals:
+            raise Invalid(f"The filter {condition!r} must be KEY=VALUE, such as model=gpt-4o.")
+        spellings = {value.strip()}
+        with suppress(Invalid):
+            spellings.add(_tag_value(parse_json(value.lower())))  # So that 1.0 finds 1, and True finds true.
+        traces = traces.filter(
+            pk__in=Tag.objects.filter(key=key.strip(), value__in=spellings).values("trace")
+        )
+    if search:
+        traces = traces.filter(title__icontains=storable(search))
+    if blessed is not None:
+        is_golden = Q(golden__retired=False)
+        traces = traces.filter(is_golden if blessed else ~is_golden)
+    return traces
+
+
+def _tags(metadata: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    nested = metadata.get("metadata")
+    for key, value in {**metadata, **(nested if isinstance(nested, dict) else {})}.items():
+        if isinstance(value, str | int | float) and len(key) <= 60 and len(text := _tag_value(value)) <= 100:
+            yield storable(key), text
+
+
+def _tag_value(value: Any) -> str:
+    return storable(value if isinstance(value, str) else canonical(value))
