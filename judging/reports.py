@@ -1,0 +1,104 @@
+"""A verdict as people read it, the same for pages, REST and the command line."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+
+from judging import gate
+from judging.models import Replay, Verdict
+from runtime import ledger
+from runtime.models import ModelCall
+from skills.models import Edit
+from traces.models import GoldenVersion
+from workspaces.models import Workspace
+
+_ALARM = {Replay.Outcome.FAIL: 3, Replay.Outcome.UNCERTAIN: 2, Replay.Outcome.FAULT: 1}
+
+
+@dataclass(frozen=True)
+class GoldenReport:
+    version: GoldenVersion
+    cached: Sequence[gate.Outcome]
+    """Outcomes on main from before this edit."""
+    old: Sequence[Replay]
+    new: Sequence[Replay]
+    suspect: bool
+    counted: bool | None
+    """Whether it counts toward PASS. None until the gate has ruled."""
+
+    @property
+    def telling_new(self) -> Replay | None:
+        """The replay with the edit that a reviewer should see first: the most alarming."""
+        ran = (replay for replay in self.new if replay.rollout_id)
+        return max(ran, key=_alarm, default=None)
+
+    @cached_property
+    def telling_old(self) -> Replay | None:
+        """The replay of main to set beside it: the best, from this verdict or else from its cache."""
+        ran = [replay for replay in self.old if replay.outcome in Replay.JUDGED]
+        if not ran and self.new:
+            earlier = self.version.replays.filter(
+                Q(side=Replay.Side.OLD) | Q(calibrates=True),
+                harness=self.new[0].harness,
+                outcome__in=Replay.JUDGED,
+                pk__lt=self.new[0].pk,
+            )
+            ran = list(earlier.order_by("-pk")[: gate.HISTORY])
+        return min(ran, key=_alarm, default=None)
+
+    @property
+    def cause(self) -> str:
+        return self.telling_new.cause if self.telling_new else ""
+
+
+def edits_of(workspace: Workspace) -> QuerySet[Edit]:
+    """Edits with their latest verdict's `decision` and `reason`, for lists."""
+    latest = Verdict.objects.filter(edit=OuterRef("pk")).order_by("-pk")
+    fields = {name: Subquery(latest.values(name)[:1]) for name in ("decision", "reason", "simulated", "job")}
+    return workspace.edits.annotate(**fields)
+
+
+def goldens_of(verdict: Verdict) -> list[GoldenReport]:
+    """Each golden's replays: suspects first, then those with anything amiss."""
+    cached = verdict.outcomes_on_main
+    sides: defaultdict[tuple[int, str], list[Replay]] = defaultdict(list)
+    for replay in (
+        verdict.replays.exclude(outcome=Replay.Outcome.DROPPED).select_related("rollout").order_by("pk")
+    ):
+        sides[replay.version_id, replay.side].append(replay)
+    suspects = {version: rank for rank, version in enumerate(verdict.ruling.get("suspects", []))}
+    counted = set(verdict.ruling.get("counted", []))
+    versions = GoldenVersion.objects.filter(pk__in=cached).select_related("golden").defer("stored_cassette")
+    reports = [
+        GoldenReport(
+            version,
+            cached[version.pk],
+            old=sides[version.pk, Replay.Side.OLD],
+            new=sides[version.pk, Replay.Side.NEW],
+            suspect=version.pk in suspects,
+            counted=version.pk in counted if verdict.ruling else None,
+        )
+        for version in versions.order_by("golden")
+    ]
+    if verdict.decision:  # Rows that jump about while replays fill in are hard to follow.
+        reports.sort(key=lambda row: (suspects.get(row.version.pk, len(suspects)), not row.cause))
+    return reports
+
+
+def counts_of(edit: Edit) -> dict[str, int]:
+    """The replays that an edit has cost over all its verdicts: `replays`, and `calibration_replays` apart."""
+    calibrating = Q(purpose=gate.Purpose.CALIBRATE)
+    return Replay.objects.filter(verdict__edit=edit, outcome__in=Replay.JUDGED).aggregate(
+        replays=Count("pk", filter=~calibrating), calibration_replays=Count("pk", filter=calibrating)
+    )
+
+
+def spend_of(edit: Edit) -> ledger.Spend:
+    return ledger.total(ModelCall.objects.filter(job__parent__in=edit.verdicts.values("job")))
+
+
+def _alarm(replay: Replay) -> int:
+    return _ALARM.get(Replay.Outcome(replay.outcome), 0)

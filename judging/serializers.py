@@ -1,0 +1,150 @@
+"""The JSON of edits and verdicts."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from judging import reports
+from judging.models import GateSetting, Replay
+from skills import diffs, edits
+from skills.models import Action, Edit
+from traces.api import EffectSerializer
+
+
+class EditSerializer(serializers.Serializer):
+    """Takes an edit from `reports.edits_of`."""
+
+    edit = serializers.IntegerField(source="number")
+    title = serializers.CharField()
+    author = serializers.CharField()
+    state = serializers.ChoiceField(Edit.State.values)
+    decision = serializers.CharField(allow_null=True, help_text="PASS, WARN or BLOCK; null until judged.")
+    reason = serializers.CharField(allow_null=True)
+    simulated = serializers.BooleanField()
+    dry_run = serializers.BooleanField()
+    base = serializers.CharField()
+    commit = serializers.CharField()
+    paths = serializers.ListField(child=serializers.CharField())
+    job = serializers.IntegerField()
+    created_at = serializers.DateTimeField()
+
+    def to_representation(self, edit: Any) -> dict[str, Any]:
+        row = super().to_representation(edit)
+        if edit.state == Edit.State.JUDGING:  # A ruling is final only once it has been acted on.
+            row.update(decision=None, reason=None)
+        return row
+
+
+class ReplaySerializer(serializers.ModelSerializer):
+    trace = serializers.IntegerField(source="rollout.trace_id", allow_null=True)
+
+    class Meta:
+        model = Replay
+        fields = ["id", "purpose", "outcome", "cause", "trace"]
+
+
+class GoldenReportSerializer(serializers.Serializer):
+    golden = serializers.IntegerField(source="version.golden_id")
+    name = serializers.CharField(source="version.golden.name")
+    version = serializers.IntegerField(source="version.number")
+    suspect = serializers.BooleanField()
+    counted = serializers.BooleanField(allow_null=True)
+    cause = serializers.CharField()
+    cached = serializers.ListField(child=serializers.CharField())
+    old = ReplaySerializer(many=True)
+    new = ReplaySerializer(many=True)
+
+
+class ActionSerializer(serializers.ModelSerializer):
+    commit = serializers.CharField(source="new")
+
+    class Meta:
+        model = Action
+        fields = ["kind", "actor", "ref", "commit", "created_at"]
+
+
+class VerdictSerializer(EditSerializer):
+    """An edit with the evidence behind its latest verdict."""
+
+    cause = serializers.CharField(allow_null=True)
+    replays = serializers.IntegerField()
+    calibration_replays = serializers.IntegerField()
+    tokens = serializers.IntegerField()
+    dollars = serializers.FloatField()
+    ruled_out = serializers.DictField(allow_null=True)
+    e_value = serializers.FloatField(allow_null=True)
+    culprit = serializers.CharField(
+        allow_null=True, help_text="The diff at fault, where a block has only one hunk."
+    )
+    diff = serializers.CharField()
+    goldens = GoldenReportSerializer(many=True)
+    actions = ActionSerializer(many=True)
+
+    def to_representation(self, edit: Any) -> dict[str, Any]:
+        verdict, spend, changes = edit.verdicts.latest(), reports.spend_of(edit), edits.diff_of(edit)
+        diff = diffs.unified(changes)
+        alone = verdict.decision == "BLOCK" and len(changes) == 1 and len(changes[0].hunks) == 1
+        return {
+            **EditSerializer(edit).data,
+            **reports.counts_of(edit),
+            "cause": verdict.cause or None,
+            "tokens": spend.tokens,
+            "dollars": float(spend.dollars),
+            "ruled_out": verdict.ruling.get("ruled_out") if verdict.decision == "PASS" else None,
+            "e_value": verdict.ruling.get("e_value"),
+            "culprit": diff if alone else None,
+            "diff": diff,
+            "goldens": GoldenReportSerializer(reports.goldens_of(verdict), many=True).data,
+            "actions": ActionSerializer(edit.actions.filter(done=True), many=True).data,
+        }
+
+
+class SubmissionSerializer(serializers.Serializer):
+    archive = serializers.FileField(required=False, help_text="The whole workspace, as a zip or tar file.")
+    unwrap = serializers.BooleanField(default=True, help_text="Leave out a single folder that wraps it all.")
+    changes = serializers.DictField(
+        child=serializers.CharField(allow_null=True, allow_blank=True, trim_whitespace=False),
+        required=False,
+        help_text="Instead of an archive: the new text of each path, or null to delete it.",
+    )
+    base = serializers.CharField(default="", allow_blank=True, help_text="The commit it started from.")
+    title = serializers.CharField(default="", allow_blank=True)
+    dry_run = serializers.BooleanField(default=False)
+
+
+class EditFilterSerializer(serializers.Serializer):
+    state = serializers.ChoiceField(Edit.State.values, required=False)
+
+
+class ComparisonRequestSerializer(serializers.Serializer):
+    a = serializers.FileField(allow_empty_file=True)
+    b = serializers.FileField(allow_empty_file=True)
+
+
+class ComparisonSerializer(serializers.Serializer):
+    same_effects = serializers.BooleanField(source="difference.same")
+    outcome = serializers.CharField()
+    cause = serializers.CharField()
+    missing = EffectSerializer(source="difference.missing", many=True)
+    unexpected = EffectSerializer(source="difference.unexpected", many=True)
+
+
+class StandingSerializer(serializers.Serializer):
+    golden = serializers.IntegerField()
+    replays = serializers.IntegerField()
+    passes = serializers.IntegerField()
+    reproducible = serializers.BooleanField(allow_null=True, help_text="Null until calibrated.")
+    cause = serializers.CharField()
+
+
+class CalibrateSerializer(serializers.Serializer):
+    goldens = serializers.ListField(
+        child=serializers.IntegerField(min_value=1, max_value=2**63 - 1), default=list, max_length=10_000
+    )
+    afresh = serializers.BooleanField(default=False)
+
+
+class GateSettingSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = GateSetting
+        fields = ["thoroughness", "replay_budget"]

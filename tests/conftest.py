@@ -1,0 +1,71 @@
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings
+from rest_framework.test import APIClient
+
+from runtime import roles
+from skills.repositories import create_workspace
+from tests.model_server import ModelServer
+from tests.scenes import SHOP, files_of
+from workspaces import tokens
+from workspaces.access import Actor
+from workspaces.models import User
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def root(transactional_db):
+    """The instance admin."""
+    return User.objects.create_superuser("root")
+
+
+@pytest.fixture
+def make_workspace(root):
+    """Makes a workspace from {path: text}, and returns the instance admin's access to it."""
+    return lambda texts=SHOP, name="shop": create_workspace(Actor(root), name, files_of(texts))
+
+
+@pytest.fixture
+def shop(make_workspace):
+    return make_workspace()
+
+
+@pytest.fixture
+def join(transactional_db):
+    """Makes a user with a role in a workspace, and returns their access to it."""
+
+    def join(access, role, username=None):
+        user = User.objects.create_user(username or f"a-{role}")
+        access.workspace.members.create(user=user, role=role)
+        return Actor(user).open(access.workspace.name)
+
+    return join
+
+
+@pytest.fixture
+def api_of():
+    """Makes a REST client that holds a new token of the user's."""
+
+    def api_of(user, **token):
+        client = APIClient()
+        client.default_format = "json"
+        client.credentials(HTTP_AUTHORIZATION=f"Bearer {tokens.issue(Actor(user), **token)[1]}")
+        return client
+
+    return api_of
+
+
+@pytest.fixture
+def model_for():
+    """Serves a scripted model on loopback, and sets it as a role's model in a workspace."""
+    with ExitStack() as stack:
+
+        def model_for(access, *steps, role="solver", model="scripted", **fields):
+            server = stack.enter_context(ModelServer(*steps))
+            roles.configure(access, role, model=model, base_url=f"{server.url}/v1", **fields)
+            return server
+
+        yield model_for
