@@ -1,0 +1,83 @@
+"""What every page shares: who is asking, the workspace around it, and how errors are shown."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, cast
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.response import TemplateResponse
+
+from runtime import roles
+from skills.models import Edit
+from workspaces.access import Access, Actor, Permission
+from workspaces.errors import Conflict, Invalid, PawlError, TooLarge
+from workspaces.models import User
+
+View = Callable[..., HttpResponse]
+
+ROWS_A_PAGE = 50
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    return Actor(cast(User, request.user))
+
+
+def page(view: View) -> View:
+    """Show an error that the view did not handle as a page of its own."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        try:
+            return view(request, **arguments)
+        except PawlError as error:
+            return render(request, "error.html", {"message": str(error)}, status=error.status)
+
+    return guarded
+
+
+def workspace_page(view: View) -> View:
+    """Call the view with `Access` in place of the workspace's name, and give its template the frame."""
+
+    @page
+    @wraps(view)
+    def opened(request: HttpRequest, name: str, **arguments: Any) -> HttpResponse:
+        access = actor_of(request).open(name)
+        response = view(request, access, **arguments)
+        if isinstance(response, TemplateResponse):
+            response.context_data = {**_frame(access), **(response.context_data or {})}
+        return response
+
+    return opened
+
+
+@contextmanager
+def reporting(target: HttpRequest | forms.BaseForm) -> Iterator[None]:
+    """Turn an error that the user can mend into a form's error, or a message on the next page."""
+    try:
+        yield
+    except (Invalid, Conflict, TooLarge) as error:
+        if isinstance(target, HttpRequest):
+            messages.error(target, str(error))
+        else:
+            target.add_error(None, str(error))
+
+
+def paged(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
+    return Paginator(rows, ROWS_A_PAGE).get_page(request.GET.get("page"))
+
+
+def _frame(access: Access) -> dict[str, Any]:
+    workspace = access.workspace
+    return {
+        "workspace": workspace,
+        "can": {permission.name.lower(): access.allows(permission) for permission in Permission},
+        # Callables, so that a fragment which shows neither pays for neither.
+        "held_count": workspace.edits.filter(state=Edit.State.HELD).count,
+        "simulated": lambda: roles.is_simulated(workspace),
+    }

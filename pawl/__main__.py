@@ -1,0 +1,3 @@
+from pawl.cli import main
+
+main()

@@ -1,0 +1,33 @@
+"""The `pawl` command. Apart from `serve` and `worker` it is a REST client, and imports no Django."""
+
+import os
+import sys
+import traceback
+
+import typer
+
+from pawl.cli import edits, serving, settings, traces, workspaces
+from pawl.cli.output import ERROR, note
+from workspaces.errors import PawlError
+
+app = typer.Typer(
+    help="Replay blessed work against every edit to an agent's skills.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in (serving, workspaces, traces, edits, settings):
+    app.add_typer(module.commands)
+
+
+def main() -> None:
+    try:
+        app(prog_name="pawl")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (PawlError, OSError) as error:
+        note(f"pawl: {error}")
+        sys.exit(ERROR)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(ERROR)  # Python's own status, 1, would read as BLOCK.

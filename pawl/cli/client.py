@@ -1,0 +1,155 @@
+"""The command line's side of the REST API."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import httpx2
+from rich.console import Console
+from rich.text import Text
+
+from pawl import home
+from pawl.cli.output import note
+from skills.archives import write_archive
+from skills.folders import read_folder
+from workspaces import limits
+from workspaces.errors import Invalid, PawlError, TooLarge
+
+_PATIENCE = 60
+"""Seconds for which a command that is waiting on a job puts up with a server that is restarting."""
+
+
+class Unreachable(PawlError):
+    pass
+
+
+class Client:
+    """Requests below one path of the API."""
+
+    def __init__(self, prefix: str = "") -> None:
+        self.url, self._http = _connect()
+        self._base = f"{self.url}/api/v1/{prefix}"
+
+    @classmethod
+    def of(cls, name: str) -> "Client":
+        if not name.strip(".") or "/" in name:
+            raise Invalid(f"{name!r} is not the name of a workspace. It comes before any file or folder.")
+        return cls(f"workspaces/{segment(name)}/")
+
+    def send(self, method: str, path: str, **options: Any) -> httpx2.Response:
+        try:
+            response = self._http.request(method, self._base + path, **options)
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise Unreachable(
+                f"Cannot reach Pawl at {self.url} ({error}). Is `pawl serve` running?"
+            ) from None
+        if response.is_success:
+            return response
+        try:
+            message = response.json()["error"]["message"]
+        except (ValueError, KeyError, TypeError):
+            message = f"{self.url} answered {response.status_code} {response.reason_phrase}."
+        raise PawlError(message)
+
+    def get(self, path: str, /, **query: Any) -> Any:
+        return self.send("GET", path, params=given(query)).json()
+
+    def post(self, path: str, /, **body: Any) -> Any:
+        return self.send("POST", path, json=given(body)).json()
+
+    def rows(self, path: str, /, **query: Any) -> Iterator[dict[str, Any]]:
+        page = self.get(path, **query)
+        yield from page["results"]
+        while page["next"]:
+            # Only the query is followed: behind a proxy the server may not know its own address.
+            page = self.send("GET", f"{path}?{urlsplit(page['next']).query}").json()
+            yield from page["results"]
+
+    def upload(self, path: str, files: Sequence[tuple[str, Path]], **fields: Any) -> Any:
+        with ExitStack() as stack:
+            opened = [(field, (file.name, stack.enter_context(file.open("rb")))) for field, file in files]
+            if sum(file.stat().st_size for _, file in files) > limits.UPLOAD_BYTES:
+                raise TooLarge(f"An upload may hold {limits.size(limits.UPLOAD_BYTES)}. Send it in parts.")
+            return self.send("POST", path, files=opened, data=given(fields)).json()
+
+    def upload_workspace(self, path: str, source: Path, **fields: Any) -> Any:
+        """Send a folder, or an archive of one."""
+        if source.is_file():
+            return self.upload(path, [("archive", source)], **fields)
+        loaded = read_folder(source)
+        for warning in loaded.warnings:
+            note(f"Warning: {warning}")
+        archive = {"archive": ("workspace.tgz", write_archive(loaded.files))}
+        return self.send("POST", path, files=archive, data={**given(fields), "unwrap": False}).json()
+
+    def follow(self, job_id: int) -> dict[str, Any]:
+        """Wait for a job to end, showing its progress. Ctrl-C cancels it."""
+        try:
+            with Console(stderr=True).status("Waiting for a worker") as status:
+                tally: Counter[str] = Counter()
+                for event in self._events(job_id):
+                    status.update(Text(_progress(event, tally)))
+        except KeyboardInterrupt:
+            self.post(f"jobs/{job_id}/cancel/")
+            raise PawlError("Cancelled.") from None
+        return dict(self.get(f"jobs/{job_id}/"))
+
+    def result(self, job: dict[str, Any]) -> dict[str, Any]:
+        ended = self.follow(job["id"])
+        if ended["state"] != "done":
+            raise PawlError(ended["error"])
+        return dict(ended["result"])
+
+    def _events(self, job_id: int) -> Iterator[dict[str, Any]]:
+        seen, heard, started = 0, time.monotonic(), time.monotonic()
+        while True:
+            try:
+                for event in self.rows(f"jobs/{job_id}/events/", after=seen):
+                    if event["kind"] == "end":
+                        return
+                    seen = event["number"]
+                    yield event
+                heard = time.monotonic()
+            except Unreachable:
+                if time.monotonic() - heard > _PATIENCE:
+                    raise
+            time.sleep(min(1.0, 0.15 + (time.monotonic() - started) / 50))
+
+
+def segment(text: str) -> str:
+    return quote(text, safe="", errors="replace")
+
+
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _progress(event: dict[str, Any], tally: Counter[str]) -> str:
+    if event["kind"] == "progress":
+        return f"{event['data']['rows']:,} traces read"
+    tally["asked"] += event["data"].get("replays", 0)
+    tally[event["kind"]] += 1
+    return f"{tally['replay']} of {tally['asked']} replays"
+
+
+@cache
+def _connect() -> tuple[str, httpx2.Client]:
+    local = home.read_address()
+    url = os.environ.get("PAWL_URL", "").strip().rstrip("/") or (local and local.url)
+    if not url:
+        raise PawlError(
+            f"No server has run in {home.home()}. Start `pawl serve`, or set PAWL_URL and PAWL_TOKEN."
+        )
+    # The token that the server left is for that server alone.
+    token = os.environ.get("PAWL_TOKEN", "").strip() or (local.token if local and local.url == url else "")
+    if not token or not token.isascii() or not token.isprintable():
+        raise PawlError(f"Set PAWL_TOKEN to a token for {url}. `pawl token` on the server prints one.")
+    nearby = urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+    headers = {"Authorization": f"Bearer {token}"}
+    return url, httpx2.Client(headers=headers, timeout=httpx2.Timeout(300, connect=10), trust_env=not nearby)

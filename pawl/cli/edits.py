@@ -1,0 +1,148 @@
+"""Commands that submit edits, read their verdicts and rule on them."""
+
+import time
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pawl.cli import junit
+from pawl.cli.client import Client
+from pawl.cli.output import Json, Name, Row, label, show, show_rows
+from workspaces.errors import Invalid
+from workspaces.text import plural
+
+commands = typer.Typer()
+
+EXIT = {"PASS": 0, "BLOCK": 1, "WARN": 3, None: 0}
+
+Number = Annotated[int, typer.Argument(metavar="EDIT", help="The edit's number.")]
+
+
+class Verb(StrEnum):
+    approve = "approve"
+    reject = "reject"
+    undo = "undo"
+    rejudge = "rejudge"
+
+
+_HELP = {
+    Verb.approve: "Merge a held edit.",
+    Verb.reject: "Revert a held edit.",
+    Verb.undo: "Take back the last action on an edit.",
+    Verb.rejudge: "Send a held edit through the gate again.",
+}
+
+
+@commands.command()
+def check(
+    name: Name,
+    folder: Annotated[
+        Path, typer.Argument(help="The whole workspace as it should be: a folder or an archive.")
+    ],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Judge, and do not act.")] = False,
+    wait: Annotated[bool, typer.Option(help="Wait for the verdict.")] = True,
+    junit_file: Annotated[
+        Path | None, typer.Option("--junit", help="Write the verdict as JUnit XML.")
+    ] = None,
+    title: Annotated[str | None, typer.Option("--title", "-m", help="What the edit is for.")] = None,
+    base: Annotated[
+        str | None, typer.Option(help="The commit that the folder started from. By default, main.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Submit a folder as an edit. Exits 0 for PASS, 1 for BLOCK and 3 for WARN."""
+    if junit_file and not wait:
+        raise Invalid("--junit needs the verdict, so it cannot go with --no-wait.")
+    if junit_file:
+        junit_file.parent.mkdir(parents=True, exist_ok=True)
+    client = Client.of(name)
+    edit = client.upload_workspace("edits/", folder, dry_run=dry_run, title=title, base=base)
+    verdict = _await(client, edit) if wait else client.get(f"edits/{edit['edit']}/")
+    if junit_file:
+        junit_file.write_bytes(junit.report(name, verdict))
+    show(verdict, as_json, _summary(client, name, verdict))
+    raise typer.Exit(EXIT[verdict["decision"]] if wait else 0)
+
+
+@commands.command()
+def edits(
+    name: Name,
+    verb: Annotated[Verb | None, typer.Argument(metavar="[approve|reject|undo|rejudge EDIT]")] = None,
+    number: Annotated[int | None, typer.Argument(hidden=True)] = None,
+    state: Annotated[
+        str | None, typer.Option(help="Only edits in this state; `held` is the review queue.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List edits, or act on one."""
+    if verb is None:
+        show_rows(Client.of(name).rows("edits/", state=state), as_json, _line, "No edits.")
+    elif number is None:
+        raise Invalid(f"Say which edit to {verb}: pawl edits {name} {verb} 7")
+    else:
+        _act(name, verb, number, as_json)
+
+
+@commands.command()
+def verdict(name: Name, number: Number, as_json: Json = False) -> None:
+    """Show an edit's verdict, its diff and each golden's replays."""
+    client = Client.of(name)
+    found = client.get(f"edits/{number}/")
+    rows = [
+        f"  main {_passes(row['cached'] + _outcomes(row['old'])):<8} edit {_passes(_outcomes(row['new'])):<8} "
+        + row["name"]
+        + (f"\n      {row['cause']}" if row["cause"] else "")
+        for row in found["goldens"]
+    ]
+    show(found, as_json, "\n".join([_summary(client, name, found), "", found["diff"], *rows]))
+
+
+def _add_command(verb: Verb) -> None:
+    @commands.command(verb, help=_HELP[verb])
+    def act(name: Name, number: Number, as_json: Json = False) -> None:
+        _act(name, verb, number, as_json)
+
+
+for _verb in Verb:
+    _add_command(_verb)
+
+
+def _act(name: str, verb: Verb, number: int, as_json: bool) -> None:
+    client = Client.of(name)
+    edit = client.post(f"edits/{number}/{verb}/")
+    if verb == Verb.rejudge:
+        edit = _await(client, edit)
+    show(edit, as_json, _line(edit))
+
+
+def _await(client: Client, edit: Row) -> dict[str, Any]:
+    client.follow(edit["job"])
+    # The hold that follows a cancelled or failed job comes a moment after the job's end.
+    while (found := client.get(f"edits/{edit['edit']}/"))["decision"] is None:
+        time.sleep(0.5)
+    return dict(found)
+
+
+def _summary(client: Client, name: str, verdict: Row) -> str:
+    page = f"{client.url}/w/{name}/edits/{verdict['edit']}/"
+    if verdict["decision"] is None:
+        return f"Edit {verdict['edit']} is being judged: {page}"
+    cost = f"{plural(verdict['replays'], 'replay')} and {verdict['calibration_replays']} for calibration"
+    return (
+        f"{verdict['decision']}{label(verdict)}: {verdict['reason']}\n"
+        f"Edit {verdict['edit']} is {verdict['state']}, after {cost}. {page}"
+    )
+
+
+def _line(row: Row) -> str:
+    return f"{row['edit']:>5}  {row['decision'] or '':<5}  {row['state']:<8}  {row['title']}{label(row)}"
+
+
+def _outcomes(replays: list[Row]) -> list[str]:
+    return [replay["outcome"] for replay in replays]
+
+
+def _passes(outcomes: list[str]) -> str:
+    return f"{outcomes.count('pass')}/{len(outcomes)}"

@@ -1,0 +1,186 @@
+"""Commands for tokens, members, models, budgets and the logs."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from pawl.cli.client import Client, given, segment
+from pawl.cli.output import Json, Name, Row, label, note, say, show, show_rows
+from workspaces.errors import Invalid
+
+commands = typer.Typer()
+
+Price = Annotated[str | None, typer.Option(metavar="DOLLARS", help="For a million tokens.")]
+Limit = Annotated[str | None, typer.Option(metavar="N|none")]
+
+
+@commands.command()
+def token(
+    purpose: Annotated[str, typer.Option(help="full, read, agent or capture.")] = "full",
+    workspace: Annotated[str | None, typer.Option(help="Confine it to one workspace.")] = None,
+    name: Annotated[str | None, typer.Option("--label", help="What it is for.")] = None,
+    days: Annotated[int | None, typer.Option(help="Let it expire after this many days.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Print a new API token."""
+    made = Client().post("tokens/", purpose=purpose, workspace=workspace, label=name, days=days)
+    show(made, as_json, made["token"])
+
+
+@commands.command()
+def tokens(
+    revoke: Annotated[int | None, typer.Option(help="Revoke this token.")] = None, as_json: Json = False
+) -> None:
+    """List your tokens, or revoke one."""
+    if revoke is not None:
+        Client().send("DELETE", f"tokens/{revoke}/")
+        note(f"Revoked token {revoke}.")
+        return
+    show_rows(Client().rows("tokens/"), as_json, _token_line, "No tokens.")
+
+
+@commands.command("sign-in")
+def sign_in(username: Annotated[str | None, typer.Argument(help="By default, you.")] = None) -> None:
+    """Print a one-time link that signs a browser in."""
+    client = Client()
+    say(client.url + client.post("sign-in-links/", username=username)["path"])
+
+
+@commands.command()
+def members(
+    name: Name,
+    username: Annotated[str | None, typer.Argument()] = None,
+    role: Annotated[
+        str | None, typer.Argument(help="viewer, reviewer, admin, or none to remove them.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List a workspace's members, or set someone's role."""
+    client = Client.of(name)
+    if username and not role:
+        raise Invalid(f"Give {username} a role: viewer, reviewer, admin or none.")
+    if username and role == "none":
+        client.send("DELETE", f"members/{segment(username)}/")
+    elif username and (
+        path := client.send("PUT", f"members/{segment(username)}/", json={"role": role}).json()[
+            "sign_in_path"
+        ]
+    ):
+        note(f"Give {username} this one-time link to their new account: {client.url}{path}")
+    show_rows(
+        client.rows("members/"), as_json, lambda row: f"{row['role']:<9} {row['username']}", "No members."
+    )
+
+
+@commands.command()
+def models(
+    name: Name,
+    role: Annotated[
+        str | None, typer.Argument(help="solver, proposer, screen, check, adjudicate or audit.")
+    ] = None,
+    model: Annotated[str | None, typer.Argument(metavar="[PROVIDER:MODEL|none]")] = None,
+    base_url: str | None = None,
+    region: str | None = None,
+    key_stdin: Annotated[bool, typer.Option("--key-stdin", help="Read the key from standard input.")] = False,
+    input_price: Price = None,
+    output_price: Price = None,
+    cache_read_price: Price = None,
+    cache_write_price: Price = None,
+    timeout: Annotated[int | None, typer.Option(help="Seconds for one call.")] = None,
+    concurrency: Annotated[int | None, typer.Option(help="Calls at once, from one worker.")] = None,
+    test: Annotated[bool, typer.Option("--test", help="Try the role's connection.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List the model behind each role, or set or test one."""
+    client, path = Client.of(name), f"models/{segment(role or '')}/"
+    fields = given(
+        {
+            "base_url": base_url,
+            "region": region,
+            "api_key": sys.stdin.read().strip() if key_stdin else None,
+            "input_price": input_price,
+            "output_price": output_price,
+            "cache_read_price": cache_read_price,
+            "cache_write_price": cache_write_price,
+            "timeout": timeout,
+            "concurrency": concurrency,
+        }
+    )
+    if (fields and not model) or (test and not role):
+        raise Invalid(f"Name the role and its model: pawl models {name} solver openai:MODEL")
+    if model == "none":
+        client.send("DELETE", path)
+    elif model:
+        provider, _, model_name = model.partition(":")
+        client.send("PUT", path, json={"provider": provider, "model": model_name, **fields})
+    if test:
+        result = client.result(client.post(f"{path}test/"))
+        show(result, as_json, f"Answered in {result['seconds']} s{label(result)}: {result['answer']}")
+    else:
+        show_rows(client.get("models/"), as_json, _model_line, "No model is set, here or in PAWL_MODEL.")
+
+
+@commands.command()
+def budget(name: Name, dollars: Limit = None, tokens: Limit = None, as_json: Json = False) -> None:
+    """Show or set what a workspace may spend in a month."""
+    row = _setting(name, "budget/", monthly_dollars=dollars, monthly_tokens=tokens)
+    allowed = [
+        "no limit" if row[key] is None else f"{row[key]:,}" for key in ("monthly_dollars", "monthly_tokens")
+    ]
+    spent = f"Dollars: {row['spent_dollars']:.4f} of {allowed[0]}. Tokens: {row['spent_tokens']:,} of {allowed[1]}."
+    show(row, as_json, spent)
+
+
+@commands.command()
+def gate(
+    name: Name,
+    thoroughness: Annotated[str | None, typer.Option(help="standard or thorough.")] = None,
+    replays: Limit = None,
+    as_json: Json = False,
+) -> None:
+    """Show or set how thorough checks are, and how many replays an edit may cost."""
+    row = _setting(name, "gate/", thoroughness=thoroughness, replay_budget=replays)
+    show(
+        row,
+        as_json,
+        f"Checks are {row['thoroughness']}. Replay budget: {row['replay_budget'] or 'automatic'}.",
+    )
+
+
+@commands.command()
+def ledger(name: Name, as_json: Json = False) -> None:
+    """List model calls, newest first."""
+    show_rows(Client.of(name).rows("ledger/"), as_json, _call_line, "No model has been called.")
+
+
+@commands.command()
+def audit(name: Name, as_json: Json = False) -> None:
+    """List who did what, newest first."""
+    rows = Client.of(name).rows("audit/")
+    show_rows(
+        rows,
+        as_json,
+        lambda row: f"{row['created_at'][:19]}  {row['actor']}: {row['action']} {row['detail']}",
+        "",
+    )
+
+
+def _setting(name: str, path: str, **values: str | None) -> Any:
+    changes = {key: None if value == "none" else value for key, value in given(values).items()}
+    return Client.of(name).send("PATCH" if changes else "GET", path, json=changes or None).json()
+
+
+def _token_line(row: Row) -> str:
+    scope = row["workspace"] or "all workspaces"
+    return f"{row['id']:>5}  {row['hint']}…  {row['purpose']:<8} {scope:<20} {row['label']}"
+
+
+def _model_line(row: Row) -> str:
+    return f"{row['role']:<11} {row['provider']}:{row['model']}  {row['base_url']}"
+
+
+def _call_line(row: Row) -> str:
+    tokens = f"{row['input_tokens']} in, {row['cache_read_tokens']} cached, {row['output_tokens']} out"
+    model = f"{row['role']}  {row['model']}{label(row)}"
+    return f"{row['created_at'][:19]}  {model}  {tokens}  ${row['cost']:.6f} {row['error']}"

@@ -1,0 +1,200 @@
+"""Commands for traces and goldens."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pawl.cli.client import Client, given
+from pawl.cli.output import Json, Name, Row, label, note, show, show_rows
+from workspaces.errors import Invalid
+from workspaces.text import parse_json, plural
+
+commands = typer.Typer()
+
+Bless = Annotated[bool, typer.Option("--bless", help="Also make goldens.")]
+Where = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only traces with this metadata.")]
+Criteria = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--criterion",
+        help="What an answer must meet: equals, contains=TEXT, pattern=REGEX, number=N, json_field=PATH, "
+        "or a criterion as JSON.",
+    ),
+]
+Matchers = Annotated[
+    list[str] | None,
+    typer.Option("--matcher", help="An argument that may vary: TOOL:ARGUMENT, or a matcher as JSON."),
+]
+
+
+@commands.command("import")
+def import_(
+    name: Name, files: list[Path], bless: Bless = False, criteria: Criteria = None, as_json: Json = False
+) -> None:
+    """Import traces from JSON or JSON Lines files."""
+    client = Client.of(name)
+    job = client.upload(
+        "imports/",
+        [("files", file) for file in files],
+        bless=bless,
+        criteria=json.dumps(_criteria(criteria) or []),
+    )
+    result = client.result(job)
+    for kind, notes in (("Skipped", result["skipped"]), ("Warning:", result["warnings"])):
+        for item in notes:
+            line = f", line {item['line']}" if item["line"] else ""
+            note(f"{kind} {item['file']}{line}: {item['reason']}")
+    summary = f"Imported {plural(result['traces'], 'trace')} and blessed {result['goldens']}."
+    show(
+        result, as_json, f"{summary} {result['duplicates']} already there, {result['skipped_count']} skipped."
+    )
+
+
+@commands.command()
+def record(
+    name: Name,
+    text: Annotated[str, typer.Option("--input", help="The user's message.")],
+    bless: Bless = False,
+    as_json: Json = False,
+) -> None:
+    """Run the agent once, and store the trace."""
+    client = Client.of(name)
+    result = client.result(client.post("recordings/", input=text, bless=bless))
+    for warning in result["warnings"]:
+        note(f"Warning: {warning}")
+    answer = client.get(f"traces/{result['trace']}/")["messages"][-1]["content"]
+    blessed = f", now golden {result['golden']}" if result["golden"] else ""
+    show(result, as_json, f"Trace {result['trace']}{blessed}{label(result)}:\n{answer}")
+
+
+@commands.command()
+def traces(name: Name, where: Where = None, search: str | None = None, as_json: Json = False) -> None:
+    """List traces. With --json, export them whole."""
+    rows = Client.of(name).rows("traces/", where=where, search=search)
+    show_rows(rows, as_json, _trace_line, "No traces. `pawl import` and `pawl record` add some.")
+
+
+@commands.command()
+def compare(name: Name, a: Path, b: Path, as_json: Json = False) -> None:
+    """Compare the effects of two files of traces, paired in order. Nothing is stored."""
+    rows = Client.of(name).upload("comparisons/", [("a", a), ("b", b)])
+    show_rows(rows, as_json, lambda row: "same effects" if row["same_effects"] else f"B {row['cause']}", "")
+
+
+@commands.command()
+def bless(
+    name: Name,
+    trace_ids: Annotated[list[int] | None, typer.Argument(metavar="[TRACE]...")] = None,
+    where: Where = None,
+    every: Annotated[bool, typer.Option("--all", help="Bless every trace.")] = False,
+    criteria: Criteria = None,
+    matchers: Matchers = None,
+    as_json: Json = False,
+) -> None:
+    """Make goldens of traces."""
+    blessing = Client.of(name).post(
+        "goldens/",
+        traces=trace_ids,
+        where=where,
+        all=every,
+        criteria=_criteria(criteria),
+        matchers=_matchers(matchers),
+    )
+    for refusal in blessing["refused"]:
+        note(f"Trace {refusal['trace']} was not blessed. {refusal['reason']}")
+    for golden in blessing["goldens"]:
+        for warning in golden["warnings"]:
+            note(f"Warning: trace {golden['trace']}: {warning}")
+    count = len(blessing["goldens"])
+    show({**blessing, "goldens": count}, as_json, f"Blessed {plural(count, 'trace')}.")
+
+
+@commands.command()
+def goldens(name: Name, as_json: Json = False) -> None:
+    """List goldens, with how main does on each."""
+    client = Client.of(name)
+    standings = {row.pop("golden"): row for row in client.get("calibration/")}
+    rows = ({**row, **standings.get(row["id"], {})} for row in client.rows("goldens/"))
+    show_rows(rows, as_json, _golden_line, "No goldens. `pawl bless` makes some.")
+
+
+@commands.command()
+def golden(
+    name: Name,
+    golden_id: Annotated[int, typer.Argument(metavar="GOLDEN")],
+    criteria: Criteria = None,
+    matchers: Matchers = None,
+    rename: str | None = None,
+    retired: Annotated[bool | None, typer.Option("--retire/--restore", show_default=False)] = None,
+    as_json: Json = False,
+) -> None:
+    """Show a golden, or change it. Criteria and matchers replace the ones it has."""
+    changes = given(
+        {"criteria": _criteria(criteria), "matchers": _matchers(matchers), "name": rename, "retired": retired}
+    )
+    row = (
+        Client.of(name)
+        .send("PATCH" if changes else "GET", f"goldens/{golden_id}/", json=changes or None)
+        .json()
+    )
+    lines = [f"{row['name']} (version {row['version']}{', retired' if row['retired'] else ''})"]
+    lines += [f"  effect     {effect['name']} {json.dumps(effect['detail'])}" for effect in row["effects"]]
+    lines += [f"  criterion  {json.dumps(criterion)}" for criterion in row["criteria"]]
+    lines += [f"  matcher    {json.dumps(matcher)}" for matcher in row["matchers"]]
+    show(row, as_json, "\n".join([*lines, *(f"  warning    {warning}" for warning in row["warnings"])]))
+
+
+@commands.command()
+def calibrate(
+    name: Name,
+    golden_ids: Annotated[list[int] | None, typer.Argument(metavar="[GOLDEN]...")] = None,
+    afresh: Annotated[bool, typer.Option("--afresh", help="Forget what is known first.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Replay goldens on main now, so that the next edit need not."""
+    client = Client.of(name)
+    result = client.result(client.post("calibration/", goldens=golden_ids, afresh=afresh))
+    show(
+        result, as_json, f"Calibrated with {plural(result['replays'], 'replay')}. See `pawl goldens {name}`."
+    )
+
+
+def _trace_line(row: Row) -> str:
+    return f"{row['id']:>6}  {'golden' if row['golden'] else '':<6}  {row['title']}{label(row)}"
+
+
+def _golden_line(row: Row) -> str:
+    if row["retired"]:
+        standing = "retired"
+    else:
+        standing = (
+            f"main passed {row['passes']} of {row['replays']}" if row.get("replays") else "not calibrated"
+        )
+    return f"{row['id']:>6}  {standing:<21} {row['name']}" + (
+        f"\n        {row['cause']}" if row.get("cause") else ""
+    )
+
+
+def _criteria(texts: list[str] | None) -> list[Any] | None:
+    def spelled(text: str) -> dict[str, str]:
+        kind, _, rest = text.partition("=")
+        return {"kind": kind, "path" if kind == "json_field" else "value": rest}
+
+    return texts and [_json(text) or spelled(text) for text in texts if text != "none"]
+
+
+def _matchers(texts: list[str] | None) -> list[Any] | None:
+    def spelled(text: str) -> dict[str, str]:
+        tool, _, argument = text.rpartition(":")
+        return {"tool": tool, "argument": argument}
+
+    return texts and [_json(text) or spelled(text) for text in texts if text != "none"]
+
+
+def _json(text: str) -> Any:
+    try:
+        return parse_json(text) if text.lstrip().startswith("{") else None
+    except Invalid as error:
+        raise Invalid(f"{text!r} is {error}.") from None

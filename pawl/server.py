@@ -1,0 +1,131 @@
+"""`pawl serve`: the database, the first admin, the workers and the site, from one command."""
+
+import shutil
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+
+import uvicorn
+from asgiref.sync import sync_to_async
+from django.conf import settings
+from django.core.management import call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock, Timeout
+
+from pawl import home
+from pawl.demo import seeding
+from pawl.workers import Supervised
+from runtime import jobs, roles
+from runtime.models import ModelRole
+from workspaces import tokens
+from workspaces.access import Actor
+from workspaces.errors import PawlError
+from workspaces.models import User
+
+_ANY_ADDRESS = ("0.0.0.0", "::")
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, on_ready: Callable[[], None]) -> None:
+        config = uvicorn.Config(
+            "pawl.asgi:application",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=3,
+            ws_max_size=4096,  # Sockets only speak; they are not spoken to.
+        )
+        config.load()
+        super().__init__(config)
+        self.on_ready = on_ready
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        await sync_to_async(self.on_ready)()
+
+
+def serve(host: str, port: int, *, with_workers: bool) -> None:
+    if shutil.which("git") is None:
+        raise PawlError("Pawl needs git, and found none on the PATH.")
+    roles.default_setting(ModelRole.SOLVER)  # A mistyped PAWL_MODEL should fail now, not at the first edit.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(settings.PAWL_HOME / "serve.lock", timeout=0))
+        except Timeout:
+            raise PawlError(f"Another `pawl serve` is already using {settings.PAWL_HOME}.") from None
+        listener = stack.enter_context(_bind(host, port))
+        url = _url("127.0.0.1" if host in _ANY_ADDRESS else host, listener.getsockname()[1])
+        _migrate()
+        admin = _admin()
+        fresh = seeding.seed(admin, url) if settings.PAWL_DEMO else []
+        workers = [Supervised(queue) for queue in (jobs.CONTROL, jobs.ROLLOUTS) if with_workers]
+        stack.callback(_stop, workers)
+
+        def on_ready() -> None:
+            seeding.calibrate(fresh)
+            _announce(admin, settings.PAWL_PUBLIC_URL or url)
+
+        server = _Server(on_ready)
+        for worker in workers:
+            worker.wait_until_ready()
+        _leave_address(admin, url)
+        server.run([listener])
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    """Bound but not yet listening: a port in use is reported at once, and nobody connects too early."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise PawlError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --port."
+        ) from None
+    return listener
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _migrate() -> None:
+    try:
+        executor = MigrationExecutor(connection)
+    except OperationalError as error:
+        raise PawlError(f"Cannot open the database: {error}") from None
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        call_command("migrate", verbosity=0, interactive=False)
+
+
+def _admin() -> User:
+    admin = User.objects.filter(is_superuser=True, is_active=True).order_by("pk").first()
+    return admin or User.objects.create_superuser("admin")
+
+
+def _leave_address(admin: User, url: str) -> None:
+    known = home.read_address()
+    if known and tokens.authenticate(known.token):
+        secret = known.token
+    else:
+        _, secret = tokens.issue(Actor(admin), label="Command line on the server")
+    home.write_address(home.Address(url, secret))
+
+
+def _announce(admin: User, url: str) -> None:
+    print(f"Pawl is ready at {url}", flush=True)
+    if not admin.has_usable_password():
+        print(f"Sign in as {admin} with this one-time link: {url}{tokens.sign_in_path(admin)}", flush=True)
+
+
+def _stop(workers: list[Supervised]) -> None:
+    for worker in workers:
+        worker.stop()
+    for worker in workers:
+        worker.join()
