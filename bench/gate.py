@@ -14,7 +14,7 @@ from bench import gate_agents as sim
 from bench.gate_baselines import BASELINES
 from judging.gate import Decision, Policy, Thoroughness
 
-AGENTS = (sim.noisy, sim.steady)
+AGENTS: tuple[sim.Agent, ...] = (sim.noisy, sim.steady)
 AT_ONCE = 32
 STREAM = 50  # Edits that one workspace sees in a row.
 

@@ -59,7 +59,8 @@ def describe(ruled_out: RuledOut) -> str:
         gaps.append(f"{'any other' if steady else 'a'} golden failing only some of the time")
     if ruled_out.diffuse_drop is None:
         gaps.append("an overall fall in pass rates")
-    return f"The replays ruled out {_listed(claims, 'and')}, but not {_listed(gaps or ['less harm'], 'or')}."
+    left = _listed(gaps, "or") if gaps else "anything smaller"
+    return f"The replays ruled out {_listed(claims, 'and')}, but not {left}."
 
 
 def _some(count: int, total: int) -> str:

@@ -11,12 +11,10 @@ from judging.evidence import History, Outcome, Waves, pairs_in
 
 Fresh = dict[int, list[Outcome]]
 
-# A history is never dropped for fewer fresh replays than this, nor all of them for fewer goldens.
-WITNESSES = 3
-# How unlikely the fresh replays must be, given the history. Dropping every history costs a whole
-# calibration, so that takes more.
-ONE_MOVED = 0.02
-ALL_MOVED = 0.002
+LEAST_REPLAYS = 3  # Fresh ones, before a golden's history is dropped.
+LEAST_GOLDENS = 5  # Falling short, before every history is dropped. Fewer can be checked one by one.
+# How unlikely the fresh replays must be, given the history. A false alarm only costs a calibration.
+SURPRISE = 0.02
 
 
 def stale_goldens(history: History, waves: Waves) -> tuple[int, ...]:
@@ -40,11 +38,11 @@ def _fresh(waves: Waves) -> Fresh:
 
 def _moved(past: Sequence[Outcome], fresh: Sequence[Outcome]) -> bool:
     """Whether some outcome has become far more common, and by more than chance."""
-    if not past or len(fresh) < WITNESSES:
+    if not past or len(fresh) < LEAST_REPLAYS:
         return False
     return any(
         fresh.count(outcome) / len(fresh) - past.count(outcome) / len(past) >= 0.5
-        and _tail(outcome, [(past, fresh)]) <= ONE_MOVED
+        and _tail(outcome, [(past, fresh)]) <= SURPRISE
         for outcome in Outcome
     )
 
@@ -53,8 +51,8 @@ def _all_moved(history: History, fresh: Fresh) -> bool:
     """Whether main fell short on several goldens at once, which casts doubt on those not replayed."""
     samples = [(history[golden], outcomes) for golden, outcomes in fresh.items() if history[golden]]
     return any(
-        sum(outcome in outcomes for _, outcomes in samples) >= WITNESSES
-        and _tail(outcome, samples) <= ALL_MOVED
+        sum(outcome in outcomes for _, outcomes in samples) >= LEAST_GOLDENS
+        and _tail(outcome, samples) <= SURPRISE
         for outcome in (Outcome.FAIL, Outcome.UNCERTAIN)
     )
 
