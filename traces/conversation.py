@@ -64,7 +64,7 @@ def pair_calls(messages: Sequence[Message]) -> list[tuple[ToolCall, int | None]]
             for index in batch:
                 by_id[calls[index].id].append(index)
         elif message.role == "tool":
-            waiting = by_id.get(message.tool_call_id or "", batch)
+            waiting = by_id.get(message.tool_call_id, batch) if message.tool_call_id else batch
             while waiting and waiting[0] in answers:
                 waiting.popleft()
             if waiting:
@@ -74,7 +74,7 @@ def pair_calls(messages: Sequence[Message]) -> list[tuple[ToolCall, int | None]]
 
 def calls_in(messages: Sequence[Message]) -> list[Call]:
     return [
-        _call(call, None if position is None else messages[position])
+        call_of(call, None if position is None else messages[position])
         for call, position in pair_calls(messages)
         if call.name != READ_SKILL
     ]
@@ -105,7 +105,7 @@ def answer(messages: Sequence[Message]) -> str:
     return (replies(messages) or [""])[-1]
 
 
-def _call(call: ToolCall, result: Message | None) -> Call:
+def call_of(call: ToolCall, result: Message | None) -> Call:
     arguments = parse_arguments(call.arguments)
     if result is None:
         return Call(call.name, arguments)

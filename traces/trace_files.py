@@ -20,6 +20,9 @@ from workspaces.text import parse_json
 _LINES_SNIFFED = 20
 _FAULTS_IN_A_DOCUMENT = 100  # The json module counts lines from the top for each, so they are not free.
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*")
+_OPENING = re.compile(r"\{|\[\s*(\{|\]|$)")  # Not the "[INFO]" of a log line.
+_WHOLE_TRACE = re.compile(r'\{(?=.*"\s*messages\s*")', re.IGNORECASE)
+_FENCE = re.compile(r"```\w*")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -52,7 +55,7 @@ class Row:
 
 def read(stream: IO[bytes]) -> Iterator[Row]:
     """JSON Lines is read a line at a time; any other JSON is held whole, as text."""
-    lines = map(_repaired, _decoded(stream))
+    lines = map(_unfenced, map(_repaired, _decoded(stream)))
     head = list(islice(lines, _LINES_SNIFFED))
     everything = chain(head, lines)
     for line, text in _lines(everything) if _is_json_lines(head) else _document("".join(everything)):
@@ -102,11 +105,17 @@ def _repaired(line: str) -> str:
     return line.encode(errors="surrogateescape").decode("cp1252", errors="replace")
 
 
+def _unfenced(line: str) -> str:
+    """Traces copied from a chat or a wiki come in a Markdown fence."""
+    return "\n" if _FENCE.fullmatch(line.rstrip()) else line
+
+
 def _is_json_lines(head: list[str]) -> bool:
-    texts = [text for line in head if (text := line.strip())]
-    if not texts or texts[0][0] not in "[{":
+    """Whatever stands above the JSON, such as a title or a comment, has no say."""
+    opening = next((text for line in head if _OPENING.match(text := line.strip())), None)
+    if opening is None:
         return True
-    return texts[0][0] == "{" and any(line[0] == "{" and line.rstrip()[-1] == "}" for line in head)
+    return opening[0] == "{" and any(_WHOLE_TRACE.match(line) and line.rstrip()[-1] == "}" for line in head)
 
 
 def _lines(lines: Iterable[str]) -> Iterator[tuple[int, str | PawlError]]:
@@ -128,14 +137,19 @@ def _document(text: str) -> Iterator[tuple[int, str | PawlError]]:
         except (ValueError, RecursionError) as error:
             faults += 1
             cause = error if isinstance(error, ValueError) else "it is nested too deep"
-            # The next value starts where a line is indented as this one's was.
-            indent = text[text.rfind("\n", 0, start) + 1 : start]
-            end = (
-                -1 if indent.strip() or faults >= _FAULTS_IN_A_DOCUMENT else text.find(f"\n{indent}{{", start)
-            )
+            end = -1 if faults >= _FAULTS_IN_A_DOCUMENT else _after_fault(text, start)
             yield (
                 line,
                 Invalid(f"not valid JSON: {cause}" + ("; nothing after it was read" if end < 0 else "")),
             )
             if end < 0:
                 return
+
+
+def _after_fault(text: str, start: int) -> int:
+    """Where reading can go on after the broken value at `start`, or -1."""
+    if text[start] != "{":  # A stray line, which takes nothing else with it.
+        return text.find("\n", start)
+    # The next value starts where a line is indented as this one's was.
+    indent = text[text.rfind("\n", 0, start) + 1 : start]
+    return -1 if indent.strip() else text.find(f"\n{indent}{{", start)
