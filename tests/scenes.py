@@ -6,6 +6,7 @@ import re
 from runtime import openai_form
 from runtime.chat import Message, ToolCall
 from runtime.jobs import lifecycle, worker
+from skills import edits
 from skills.files import File
 from traces import goldens, store
 from traces.conversation import calls_in
@@ -92,3 +93,21 @@ def drain():
     while ready := list(lifecycle.ready().order_by("pk").values_list("pk", flat=True)):
         for job in ready:
             worker.run(job)
+
+
+def run_next():
+    """Run the oldest job that is ready, for a test that steps in between two."""
+    worker.run(lifecycle.ready().earliest("pk").pk)
+
+
+def adding(sentence):
+    """Changes that add a sentence to the shop's skill."""
+    return {SKILL: f"{SHOP[SKILL]}{sentence}\n"}
+
+
+def judged(access, changes, **options):
+    """Submit the changes, and return their verdict once it has been acted on."""
+    edit = edits.submit_changes(access, changes, **options)
+    drain()
+    edit.refresh_from_db()
+    return edit.verdicts.latest()

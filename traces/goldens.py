@@ -41,7 +41,7 @@ class Rules:
 class Blessing:
     goldens: list[Golden]
     refused: list[tuple[Trace, str]]
-    """Traces that cannot be goldens, each with the reason. One that already is a golden is in neither list."""
+    """Traces that cannot be goldens, each with the reason. A golden blessed as before is in neither list."""
 
 
 def current_versions(workspace: Workspace) -> QuerySet[GoldenVersion]:
@@ -74,7 +74,10 @@ def bless(access: Access, traces: QuerySet[Trace], rules: Rules = Rules()) -> Bl
 
 
 @transaction.atomic
-def bless_batch(access: Access, traces: Iterable[Trace], rules: Rules, manifest: Manifest) -> Blessing:
+def bless_batch(
+    access: Access, traces: Iterable[Trace], rules: Rules, manifest: Manifest, *, restore: bool = True
+) -> Blessing:
+    """Without `restore`, a golden that somebody retired stays retired."""
     blessing = Blessing([], [])
     for trace in traces:
         try:
@@ -85,10 +88,13 @@ def bless_batch(access: Access, traces: Iterable[Trace], rules: Rules, manifest:
         golden, created = Golden.objects.get_or_create(
             trace=trace, defaults={"workspace": access.workspace, "name": one_line(trace.title, 80)}
         )
-        if created or golden.retired:
+        if created or (golden.retired and restore):
             golden.retired = False
             _adopt(access, golden, version)
             blessing.goldens.append(golden)
+        elif not golden.retired and (rules.criteria or rules.matchers) and _differ(version, golden.version):
+            reason = f"It is already golden {golden.pk}, with other rules. Change that golden instead."
+            blessing.refused.append((trace, reason))
     if blessing.goldens:
         numbers = ", ".join(str(golden.pk) for golden in blessing.goldens)
         access.audit("golden.bless", f"{plural(len(blessing.goldens), 'golden')}: {numbers}")
@@ -104,10 +110,7 @@ def revise(
     with transaction.atomic():
         golden.name = one_line(name, 200) or golden.name
         golden.retired = golden.retired if retired is None else retired
-        if version and (version.criteria, version.matchers) != (
-            golden.version.criteria,
-            golden.version.matchers,
-        ):
+        if version and _differ(version, golden.version):
             _adopt(access, golden, version)
         golden.save()
         state = "retired" if golden.retired else f"at version {golden.version.number}"
@@ -132,6 +135,10 @@ def _derive(trace: Trace, rules: Rules, manifest: Manifest) -> GoldenVersion:
     )
 
 
+def _differ(one: GoldenVersion, other: GoldenVersion) -> bool:
+    return (one.criteria, one.matchers) != (other.criteria, other.matchers)
+
+
 def _adopt(access: Access, golden: Golden, version: GoldenVersion) -> None:
     golden.save()  # Also locks the row, so that two revisions take their numbers in turn.
     golden.versions.update(is_current=False)
@@ -142,10 +149,11 @@ def _adopt(access: Access, golden: Golden, version: GoldenVersion) -> None:
 
 def _warnings(calls: Sequence[Call], manifest: Manifest) -> Iterator[str]:
     for call in calls:
-        if not is_write(call, manifest):
-            continue
         described = describe_call(call.tool, call.arguments)
-        if was_rejected(call, manifest):
+        if not is_write(call, manifest):
+            if call.unserved:
+                yield f"The read {described} had no recorded result, so the agent worked without it."
+        elif was_rejected(call, manifest):
             yield f"The write {described} failed, so it is not an expected effect: {one_line(call.result or '', 160)}"
         elif call.unserved:
             yield f"The write {described} was never carried out. Replays must attempt it, and are refused too."

@@ -88,7 +88,8 @@ def _store(context: jobs.Context, batch: list[tuple[str, Row]]) -> None:
         blessing = goldens.Blessing([], [])
         if manifest:
             access = Access(job.workspace, Actor(job.user))
-            blessing = goldens.bless_batch(access, traces, Rules.read(job.payload["criteria"]), manifest)
+            rules = Rules.read(job.payload["criteria"])
+            blessing = goldens.bless_batch(access, traces, rules, manifest, restore=False)
         warnings = [
             _note(*place[trace.pk], f"Imported but not blessed. {why}") for trace, why in blessing.refused
         ]

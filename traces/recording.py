@@ -59,5 +59,6 @@ def _known_calls(workspace: Workspace) -> list[Call]:
     known: dict[tuple[str, str], Call] = {}
     for version in goldens.current_versions(workspace).reverse().iterator():
         for call in version.cassette:
-            known.setdefault(identity(call.tool, call.arguments), call)
+            if not call.unserved:  # One golden's miss must not hide another's result.
+                known.setdefault(identity(call.tool, call.arguments), call)
     return list(known.values())
