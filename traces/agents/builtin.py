@@ -79,7 +79,7 @@ def system_prompt(contents: Contents, chosen: Sequence[Skill], unread: Sequence[
 
 
 def _have_files(contents: Contents, skills: Sequence[Skill]) -> bool:
-    folders = tuple(f"{skill.folder}/" for skill in skills)
+    folders = tuple(f"{skill.folder}/".lstrip("/") for skill in skills)
     return sum(path.startswith(folders) for path in contents.files) > len(skills)
 
 

@@ -40,12 +40,15 @@ def with_served(messages: Sequence[Message], served: Sequence[Call]) -> list[Mes
     for index, call in enumerate(served):
         unclaimed[identity(call.tool, call.arguments)].append(index)
 
-    corrected = list(messages)
-    for told, position in pair_calls(messages):
+    slots = [[message] for message in messages]
+    for (told, position), last in zip(pair_calls(messages), _ends_of_batches(messages), strict=True):
         if same := unclaimed.get(identity(told.name, parse_arguments(told.arguments))):
-            call = served[same.popleft()]
-            if position is not None:
-                corrected[position] = call.as_result(told.id)
+            result = served[same.popleft()].as_result(told.id)
+            if position is None:
+                slots[last].append(result)
+            else:
+                slots[position][0] = result
+    corrected = [message for slot in slots for message in slot]
 
     untold: list[Message] = []
     for index in sorted(index for indexes in unclaimed.values() for index in indexes):
@@ -62,3 +65,15 @@ def with_served(messages: Sequence[Message], served: Sequence[Call]) -> list[Mes
     ends_with_answer = corrected[-1].role == "assistant" and not corrected[-1].tool_calls
     place = len(corrected) - ends_with_answer
     return [*corrected[:place], *untold, *corrected[place:]]
+
+
+def _ends_of_batches(messages: Sequence[Message]) -> list[int]:
+    """For each tool call, the position after which a result that the agent left out belongs."""
+    ends: list[int] = []
+    for position, message in enumerate(messages):
+        if message.tool_calls:
+            last = position
+            while last + 1 < len(messages) and messages[last + 1].role == "tool":
+                last += 1
+            ends += [last] * len(message.tool_calls)
+    return ends
