@@ -18,7 +18,7 @@ from runtime.models import Job, ModelRole
 from skills import snapshots
 from skills.manifest import Manifest
 from skills.models import Action, Edit
-from skills.repositories import contents_of
+from skills.repositories import commit_of, contents_of
 from skills.repository import MAIN
 from traces import goldens
 from traces.matchers import canonical
@@ -92,6 +92,11 @@ def forget_before(job: Job, versions: Collection[int]) -> None:
     _forget(_calibrating(job.workspace).filter(version__in=versions).exclude(job=job))
 
 
+def forget_outrun(chosen: QuerySet[Replay]) -> None:
+    """Main moved while these ran. `follow` could not see the unfinished ones, which tell of the old main."""
+    _forget(chosen)
+
+
 def follow(action: Action) -> None:
     """Keep the histories true to main when an action has moved it."""
     if action.ref != MAIN:
@@ -131,9 +136,11 @@ def start(access: Access, golden_ids: Iterable[int] = (), *, afresh: bool = Fals
 def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
     job = context.job
     if not job.replays.exists():
-        contents = contents_of(job.workspace)
+        main = commit_of(job.workspace)
+        contents = contents_of(job.workspace, main)
         harness, chosen = harness_of(job.workspace, contents.manifest), set(job.payload["versions"])
         with context.transaction():
+            context.save(main=main)
             if job.payload["afresh"]:
                 forget_before(job, chosen)
             known = history(job.workspace, harness)
@@ -142,8 +149,11 @@ def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
             replays.launch(context, wave, 0, snapshots.store(job.workspace, contents.files), harness)
     if context.has_open_children:
         return jobs.WAIT
+    moved = commit_of(job.workspace) != job.result["main"]
     with context.transaction():
         replays.close(job)
+        if moved:
+            forget_outrun(job.replays.all())
     if fault := job.replays.filter(outcome=Replay.Outcome.FAULT).first():
         raise PawlError(f"Calibration could not finish. {fault.cause}")
     return {"replays": job.replays.count()}

@@ -80,7 +80,8 @@ def run(context: jobs.Context) -> dict[str, Any]:
         context.emit(
             "replay", replay=replay.pk, golden=version.golden_id, side=replay.side, outcome=replay.outcome
         )
-        if replay.outcome == Replay.Outcome.FAULT and outage(Replay.objects.filter(job=replay.job_id)):
+        fellows = Replay.objects.filter(job=replay.job_id, verdict=replay.verdict_id)
+        if replay.outcome == Replay.Outcome.FAULT and outage(fellows):
             jobs.cancel_siblings(context.job)
     return {}
 
@@ -118,6 +119,14 @@ def observations(replays: Iterable[Replay]) -> list[list[gate.Observation]]:
 
 
 def _grade(replay: Replay, performance: rollouts.Performance, manifest: Manifest) -> None:
+    # What the agent did before a fault, it still did.
+    calls = conversation.calls_in(performance.messages)
+    replay.tools_called = sorted({call.tool for call in calls})
+    replay.hard_effects = {
+        effect.name: effect.effect_class
+        for effect in effects.effects_of(calls, manifest)
+        if effect.effect_class.hard
+    }
     if performance.ending == Rollout.Ending.FAULT:
         replay.outcome, replay.cause = Replay.Outcome.FAULT, performance.cause
         return
@@ -128,11 +137,4 @@ def _grade(replay: Replay, performance: rollouts.Performance, manifest: Manifest
         golden = version.trace.conversation
         finding = level0.judge(golden, performance.messages, manifest, version.criteria, version.matchers)
         replay.outcome, replay.cause = finding.outcome, finding.cause and f"The agent {finding.cause}."
-    calls = conversation.calls_in(performance.messages)
-    replay.tools_called = sorted({call.tool for call in calls})
-    replay.hard_effects = {
-        effect.name: effect.effect_class
-        for effect in effects.effects_of(calls, manifest)
-        if effect.effect_class.hard
-    }
     replay.calibrates = replay.side == Replay.Side.OLD

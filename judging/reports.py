@@ -51,7 +51,10 @@ class GoldenReport:
 
     @property
     def cause(self) -> str:
-        return self.telling_new.cause if self.telling_new else ""
+        """What went wrong with the edit, or failing that, why main cannot reproduce the golden."""
+        if self.telling_new and self.telling_new.cause:
+            return self.telling_new.cause
+        return self.telling_old.cause if self.counted is False and self.telling_old else ""
 
 
 def edits_of(workspace: Workspace) -> QuerySet[Edit]:

@@ -35,6 +35,9 @@ def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
         verdict = context.job.verdicts.select_related("edit__workspace").latest()
         if not verdict.main:
             _open(context, verdict)
+        elif not verdict.decision and commit_of(verdict.edit.workspace) != verdict.main:
+            _restart(context, verdict)
+            continue
         if not verdict.decision and _next_wave(context, verdict):
             break
         try:
@@ -42,10 +45,7 @@ def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
                 if _awaits(verdict):  # If not, this job acted before a crash.
                     _act(verdict, context.transaction)
         except acting.MainMoved:
-            # What was judged is not what would be merged.
-            with context.transaction():
-                Verdict.objects.create(edit=verdict.edit, job=context.job)
-                context.emit("restart", reason="Main moved, so the edit is judged against it afresh.")
+            _restart(context, verdict)
             continue
         return {"edit": verdict.edit.number, "decision": verdict.decision}
     return jobs.WAIT
@@ -97,6 +97,15 @@ def _open(context: jobs.Context, verdict: Verdict) -> None:
             chosen.budget_for(len(verdict.history)),
         )
         verdict.save()
+
+
+def _restart(context: jobs.Context, verdict: Verdict) -> None:
+    """What was being judged is no longer what would be merged."""
+    with context.transaction():
+        replays.close(context.job)
+        calibration.forget_outrun(verdict.replays.all())
+        Verdict.objects.create(edit=verdict.edit, job=context.job)
+        context.emit("restart", reason="Main moved, so the edit is judged against it afresh.")
 
 
 def _next_wave(context: jobs.Context, verdict: Verdict) -> bool:
