@@ -1,5 +1,6 @@
 """The `pawl` command. Apart from `serve` and `worker` it is a REST client, and imports no Django."""
 
+import io
 import os
 import sys
 import traceback
@@ -21,6 +22,8 @@ for module in (serving, workspaces, traces, edits, settings):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A terminal with no curly quotes still gets its verdict.
     try:
         app(prog_name="pawl")
     except BrokenPipeError:
