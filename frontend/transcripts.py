@@ -1,0 +1,71 @@
+"""A conversation laid out for reading: each tool call beside its result, with its effect class."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from runtime.chat import Message
+from skills.manifest import EffectClass, Manifest
+from traces import conversation, effects
+from traces.effects import Effect
+from traces.matchers import identity
+
+_SHOWN = 20_000
+"""Characters of one message that a page shows. The REST API has the rest."""
+
+
+@dataclass(frozen=True)
+class Said:
+    role: str
+    text: str
+    attachments: int = 0
+
+
+@dataclass(frozen=True)
+class Called:
+    summary: str
+    effect_class: EffectClass
+    arguments: str
+    result: str | None
+    status: str
+    """Empty, or failed, refused or missed."""
+    marked: bool
+    role: str = "call"
+
+
+def lay_out(
+    messages: Sequence[Message], manifest: Manifest, marked: Sequence[Effect] = ()
+) -> list[Said | Called]:
+    """`marked` are the effects to draw the eye to."""
+    pairs = conversation.pair_calls(messages)
+    results = {position for _, position in pairs}
+    wanted = {identity(effect.name, effect.detail) for effect in marked}
+    waiting = iter(pairs)
+    steps: list[Said | Called] = []
+    for position, message in enumerate(messages):
+        if position not in results and (message.text.strip() or message.attachments):
+            steps.append(Said(message.role, _cut(message.text), len(message.attachments)))
+        for _ in message.tool_calls:
+            asked, answered = next(waiting)
+            call = conversation.call_of(asked, None if answered is None else messages[answered])
+            own = call.tool == conversation.READ_SKILL
+            steps.append(
+                Called(
+                    summary=effects.describe_call(call.tool, call.arguments),
+                    effect_class=EffectClass.READ if own else manifest.effect_of(call.tool),
+                    arguments=_pretty(asked.arguments),
+                    result=None if call.result is None else _pretty(call.result),
+                    status=call.unserved or ("failed" if effects.was_rejected(call, manifest) else ""),
+                    marked=identity(call.tool, call.arguments) in wanted,
+                )
+            )
+    return steps
+
+
+def _pretty(text: str) -> str:
+    value = conversation.parse_arguments(text) if text.lstrip()[:1] in ("{", "[") else text
+    return _cut(value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}\n… and {len(text) - _SHOWN:,} more characters"

@@ -1,0 +1,122 @@
+"""The review queue, and an edit's verdict."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.views.decorators.http import require_POST
+
+from frontend import transcripts
+from frontend.forms import UploadEditForm
+from frontend.views.common import paged, reporting, workspace_page
+from judging import reports
+from judging.models import Replay, Verdict
+from skills import acting, edits, snapshots
+from skills.archives import read_archive
+from skills.models import Edit
+from skills.repositories import commit_of
+from traces import conversation, effects
+from workspaces.access import Access, Permission
+from workspaces.errors import NotFound
+from workspaces.rest import one
+
+
+@workspace_page
+def queue(request: HttpRequest, access: Access) -> HttpResponse:
+    held = reports.edits_of(access.workspace).filter(state=Edit.State.HELD).order_by("pk")
+    return TemplateResponse(request, "edits/queue.html", {"tab": "review", "page": paged(request, held)})
+
+
+@workspace_page
+def index(request: HttpRequest, access: Access) -> HttpResponse:
+    every = reports.edits_of(access.workspace).order_by("-pk")
+    return TemplateResponse(request, "edits/index.html", {"tab": "edits", "page": paged(request, every)})
+
+
+@workspace_page
+def upload(request: HttpRequest, access: Access) -> HttpResponse:
+    access.require(Permission.PROPOSE)
+    form = UploadEditForm(request.POST or None, request.FILES or None)
+    if form.is_valid():
+        with reporting(form):
+            given = dict(form.cleaned_data)
+            edit = edits.submit(access, read_archive(given.pop("archive")).files, **given)
+            return redirect("edit", access.workspace.name, edit.number)
+    context = {"tab": "edits", "form": form, "title": "Upload an edit", "button": "Submit edit"}
+    return TemplateResponse(request, "form.html", context)
+
+
+@workspace_page
+def edit(request: HttpRequest, access: Access, number: int) -> HttpResponse:
+    edit = one(access.workspace.edits.all(), "edit", number=number)
+    # The job is read before the replays, so that the socket starts from an event that this page has seen.
+    verdict = edit.verdicts.select_related("job").latest()
+    rows = reports.goldens_of(verdict)
+    asked = [replay for row in rows for replay in (*row.old, *row.new)]
+    context = {
+        "edit": edit,
+        "verdict": verdict,
+        "rows": rows,
+        "judging": edit.state == Edit.State.JUDGING,
+        "asked": len(asked),
+        "finished": sum(replay.outcome != Replay.Outcome.PENDING for replay in asked),
+    }
+    if "live" in request.GET:
+        return TemplateResponse(request, "edits/replays.html", context)
+    held = access.workspace.edits.filter(state=Edit.State.HELD).exclude(pk=edit.pk)
+    context |= {
+        "tab": "review" if edit.state == Edit.State.HELD else "edits",
+        "diffs": edits.diff_of(edit),
+        "counts": reports.counts_of(edit),
+        "spend": reports.spend_of(edit),
+        "actions": edit.actions.filter(done=True),
+        "main_moved": edit.state == Edit.State.HELD and verdict.main != commit_of(access.workspace),
+        "next_held": held.order_by("pk").first(),
+    }
+    return TemplateResponse(request, "edits/edit.html", context)
+
+
+@workspace_page
+def side_by_side(request: HttpRequest, access: Access, number: int, version: int) -> HttpResponse:
+    """One golden's runs, old beside new. `?old=` and `?new=` choose which of its replays."""
+    edit = one(access.workspace.edits.all(), "edit", number=number)
+    verdict = edit.verdicts.latest()
+    row = next((row for row in reports.goldens_of(verdict) if row.version.pk == version), None)
+    if row is None:
+        raise NotFound("That golden is not part of this edit's latest verdict.")
+    ran = {str(replay.pk): replay for replay in (*row.old, *row.new) if replay.rollout}
+    old = ran.get(request.GET.get("old", "")) or row.telling_old
+    new = ran.get(request.GET.get("new", "")) or row.telling_new
+    context = {"edit": edit, "row": row, "old": old, "new": new, **_panes(verdict, row, old, new)}
+    return TemplateResponse(request, "edits/side_by_side.html", context)
+
+
+@require_POST
+@workspace_page
+def act(request: HttpRequest, access: Access, number: int, verb: str) -> HttpResponse:
+    if verb not in acting.BY_REVIEWERS:
+        raise NotFound(f"An edit cannot be told to {verb}.")
+    edit = one(access.workspace.edits.all(), "edit", number=number)
+    with reporting(request):
+        acting.BY_REVIEWERS[verb](access, edit)
+        if edit.state != Edit.State.JUDGING:
+            messages.success(request, f"Edit {number} is {edit.state}.")
+    return redirect("edit", access.workspace.name, number)
+
+
+def _panes(
+    verdict: Verdict, row: reports.GoldenReport, old: Replay | None, new: Replay | None
+) -> dict[str, Any]:
+    assert verdict.old is not None  # A verdict that has goldens has its snapshots.
+    manifest = snapshots.load(verdict.old).manifest
+    # Until main has a replay to show, the blessed trace stands in for it.
+    left = (old.rollout.trace if old and old.rollout else row.version.trace).conversation
+    right = new.rollout.trace.conversation if new and new.rollout else ()
+    found = (effects.effects_of(conversation.calls_in(side), manifest) for side in (left, right or left))
+    difference = effects.compare(next(found), next(found), row.version.matchers)
+    return {
+        "left": transcripts.lay_out(left, manifest, difference.missing),
+        "right": transcripts.lay_out(right, manifest, difference.unexpected),
+    }

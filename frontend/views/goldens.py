@@ -1,0 +1,76 @@
+"""Goldens: what each demands, and how main does on it."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.views.decorators.http import require_POST
+
+from frontend import transcripts
+from frontend.rule_forms import RulesForm
+from frontend.views.common import paged, reporting, workspace_page
+from judging import calibration
+from skills.repositories import contents_of
+from traces import effects, goldens
+from traces.models import GoldenVersion
+from workspaces.access import Access
+from workspaces.rest import one
+
+
+@workspace_page
+def index(request: HttpRequest, access: Access) -> HttpResponse:
+    retired = "retired" in request.GET
+    versions = GoldenVersion.objects.filter(golden__workspace=access.workspace, is_current=True)
+    page = paged(
+        request, versions.filter(golden__retired=retired).select_related("golden").order_by("golden")
+    )
+    standings = calibration.standings(access.workspace)
+    manifest = contents_of(access.workspace).manifest
+    context = {
+        "tab": "goldens",
+        "page": page,
+        "rows": [(v, standings.get(v.pk), effects.effects_of(v.cassette, manifest)) for v in page],
+        "retired": retired,
+        "retired_count": versions.filter(golden__retired=True).count(),
+        "uncalibrated": sum(standing.reproducible is None for standing in standings.values()),
+    }
+    return TemplateResponse(request, "goldens/index.html", context)
+
+
+@workspace_page
+def golden(request: HttpRequest, access: Access, id: int) -> HttpResponse:
+    golden = one(access.workspace.goldens.all(), "golden", pk=id)
+    version = golden.version
+    rules = RulesForm(request.POST or None, version)
+    if request.method == "POST":
+        with reporting(request):
+            goldens.revise(access, golden, rules=rules.rules(), name=request.POST.get("name", ""))
+            messages.success(request, f"Saved, as version {golden.version.number}.")
+            return redirect("golden", access.workspace.name, id)
+    manifest = contents_of(access.workspace).manifest
+    context = {
+        "tab": "goldens",
+        "golden": golden,
+        "version": version,
+        "versions": golden.versions.select_related("user").defer("stored_cassette").order_by("-number"),
+        "standing": calibration.standings(access.workspace).get(version.pk),
+        "effects": effects.effects_of(version.cassette, manifest),
+        "steps": transcripts.lay_out(version.trace.conversation, manifest),
+        "rules": rules,
+    }
+    return TemplateResponse(request, "goldens/golden.html", context)
+
+
+@require_POST
+@workspace_page
+def retire(request: HttpRequest, access: Access, id: int) -> HttpResponse:
+    golden = one(access.workspace.goldens.all(), "golden", pk=id)
+    goldens.revise(access, golden, retired="restore" not in request.POST)
+    return redirect("golden", access.workspace.name, id)
+
+
+@require_POST
+@workspace_page
+def calibrate(request: HttpRequest, access: Access) -> HttpResponse:
+    chosen = [int(value) for value in request.POST.getlist("golden") if value.isdecimal() and len(value) < 19]
+    return redirect("job", access.workspace.name, calibration.start(access, chosen, afresh=bool(chosen)).pk)

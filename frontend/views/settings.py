@@ -1,0 +1,109 @@
+"""A workspace's models, gate, budget and members, and its two logs."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.views.decorators.debug import sensitive_post_parameters
+
+from frontend.forms import BudgetForm, GateForm, MemberForm, ModelSettingForm
+from frontend.views.common import paged, reporting, workspace_page
+from judging import policy
+from runtime import ledger as books
+from runtime import roles
+from runtime.models import ModelRole
+from workspaces import members as membership
+from workspaces.access import Access, Permission
+
+_DUTIES = {
+    ModelRole.SOLVER: "Plays the agent, in replays and when you run a task.",
+}
+
+
+@workspace_page
+def models(request: HttpRequest, access: Access) -> HttpResponse:
+    rows = [(role, _DUTIES.get(role, ""), roles.setting_for(access.workspace, role)) for role in ModelRole]
+    return _section(request, "models", rows=rows)
+
+
+@sensitive_post_parameters("api_key")
+@workspace_page
+def model(request: HttpRequest, access: Access, role: str) -> HttpResponse:
+    access.require(Permission.ADMINISTER)
+    roles.check_role(role)
+    name = access.workspace.name
+    if "clear" in request.POST:
+        roles.clear(access, role)
+        return redirect("models", name)
+    if "test_only" in request.POST:
+        return redirect("job", name, roles.start_test(access, role).pk)
+    stored = access.workspace.model_settings.filter(role=role).first()
+    form = ModelSettingForm(request.POST or None, instance=stored)
+    if form.is_valid():
+        with reporting(form):
+            given = dict(form.cleaned_data)
+            key, forget = given.pop("api_key"), given.pop("forget_key")
+            roles.configure(access, role, api_key=key or ("" if forget else None), **given)
+            if "test" in request.POST:
+                return redirect("job", name, roles.start_test(access, role).pk)
+            messages.success(request, f"The {role} model is saved.")
+            return redirect("models", name)
+    context = {"tab": "settings", "section": "models", "form": form, "role": role, "stored": stored}
+    return TemplateResponse(request, "settings/model.html", context)
+
+
+@workspace_page
+def gate(request: HttpRequest, access: Access) -> HttpResponse:
+    checks = GateForm(request.POST or None, instance=policy.setting_of(access.workspace))
+    budget = BudgetForm(request.POST or None, instance=books.budget_of(access.workspace))
+    if request.method == "POST":
+        access.require(Permission.ADMINISTER)
+    if checks.is_valid() and budget.is_valid():
+        if checks.has_changed():
+            policy.configure(access, **checks.cleaned_data)
+        if budget.has_changed():
+            books.set_budget(access, **budget.cleaned_data)
+        messages.success(request, "Saved. It applies from the next edit.")
+        return redirect("gate", access.workspace.name)
+    return _section(request, "gate", checks=checks, budget=budget)
+
+
+@workspace_page
+def members(request: HttpRequest, access: Access) -> HttpResponse:
+    form = MemberForm(request.POST or None)
+    if form.is_valid():
+        with reporting(request):
+            username = form.cleaned_data["username"]
+            if "remove" in request.POST:
+                membership.remove(access, username)
+            elif path := membership.set_role(access, username, form.cleaned_data["role"])[1]:
+                # Shown in this response and stored nowhere, as a message would be.
+                link = {"username": username, "url": request.build_absolute_uri(path)}
+                return _members(request, access, MemberForm(), link)
+            return redirect("members", access.workspace.name)
+    return _members(request, access, form)
+
+
+@workspace_page
+def ledger(request: HttpRequest, access: Access) -> HttpResponse:
+    calls = access.workspace.model_calls.order_by("-pk")
+    return _section(request, "ledger", page=paged(request, calls), budget=books.budget_of(access.workspace))
+
+
+@workspace_page
+def audit(request: HttpRequest, access: Access) -> HttpResponse:
+    access.require(Permission.ADMINISTER)
+    return _section(request, "audit", page=paged(request, access.workspace.audit_entries.order_by("-pk")))
+
+
+def _members(request: HttpRequest, access: Access, form: MemberForm, link: Any = None) -> HttpResponse:
+    listed = access.workspace.members.select_related("user").order_by("user__username")
+    return _section(request, "members", members=listed, form=form, link=link)
+
+
+def _section(request: HttpRequest, section: str, **context: Any) -> HttpResponse:
+    return TemplateResponse(
+        request, f"settings/{section}.html", {"tab": "settings", "section": section, **context}
+    )
