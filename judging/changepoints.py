@@ -18,7 +18,8 @@ PRIOR = (1.0, 0.5)  # The beta prior of a pass rate. It leans high, since golden
 HORIZON = 50  # The merges that get half of the prior over cuts. Later ones need slowly more evidence.
 # Beside one merge, how likely a change is during one replay of every golden on an unchanged commit.
 SCHEDULED_WEIGHT = 0.2
-UNSCHEDULED_WEIGHT = 0.02
+UNSCHEDULED_WEIGHT = 0.02  # The replays that let an edit merge were picked for passing, so they acquit less.
+SLOPE_PRICE = 0.5  # Log odds by which a slope must fit better than a step to be named instead.
 STAKES = np.array([[0.1], [0.25], [0.6], [1.5], [3.0]])  # Pooled shifts in the odds of passing, as logs.
 
 
@@ -88,7 +89,12 @@ class Series:
         first_merge, last_merge = int(min(earlier[first] + 1, later[first])), int(later[last])
         if last_merge == self.merge[0]:  # No replay came before the first commit, so it cannot be blamed.
             return Place(last_merge, last_merge, within_commit=True)
-        return Place(max(first_merge, int(self.merge[0]) + 1), last_merge, within_commit=False)
+        reach = self._slope_reach(commit)
+        return Place(
+            max(min(first_merge, commit - reach), int(self.merge[0]) + 1),
+            min(max(last_merge, commit + reach), int(self.merge[-1])),
+            within_commit=False,
+        )
 
     @cached_property
     def _findings(self) -> tuple[Finding, Finding]:
@@ -100,7 +106,8 @@ class Series:
     @cached_property
     def _log_prior(self) -> Floats:
         merges = self.merge[1:] - self.merge[:-1]
-        idle = np.where(self.scheduled[1:], SCHEDULED_WEIGHT, UNSCHEDULED_WEIGHT) / self.goldens
+        scheduled = self.scheduled[1:] & self.scheduled[:-1]
+        idle = np.where(scheduled, SCHEDULED_WEIGHT, UNSCHEDULED_WEIGHT) / self.goldens
         steps = np.where(merges, merges, idle)
         clock = HORIZON + steps.cumsum()
         return np.log(HORIZON * steps / (clock * (clock - steps)))
@@ -125,9 +132,12 @@ class Series:
         earlier = np.empty(len(self))  # Replays of the same golden before each one.
         earlier[order] = np.arange(len(self)) - (counts.cumsum() - counts)[self.golden[order]]
         surplus = (self.passed - rate).cumsum()[:-1]
-        variance = (rate * (1 - rate) * (count - 2 * earlier - 1) / np.maximum(count - 1, 1)).cumsum()[:-1]
-        # Bennett's bound, not the normal one: a steady agent's rare failures have a heavier tail than that.
-        price = (np.expm1(STAKES) - STAKES) * variance + math.log(2 * len(STAKES))
+        # A cut with m replays of a golden before it and n after compares about mn / (m + n) of them.
+        compared = (count - 2 * earlier - 1) / np.maximum(count - 1, 1)
+        # The binomial's cumulant, not the normal's: a steady agent's rare failures have the heavier tail.
+        rare = np.minimum(hits, counts - hits) / np.maximum(counts, 1)
+        cumulant = np.log1p(rare * np.expm1(STAKES)) - rare * STAKES
+        price = (cumulant[:, self.golden] * compared).cumsum(axis=1)[:, :-1] + math.log(2 * len(STAKES))
         return _log_sum(STAKES * surplus - price), _log_sum(-STAKES * surplus - price)
 
     def _cut_chances(self, near: int) -> Floats:
@@ -148,6 +158,22 @@ class Series:
         )
         score = gain.cumsum()[:-1] + self._log_prior
         return np.exp(score - _log_sum(score))
+
+    def _slope_reach(self, centre: int) -> int:
+        """The merges on either side over which a slope fits best, or 0 if a step at `centre` does as well."""
+        counts, hits = self._tally(slice(None))
+        count = counts[self.golden]
+        rate = hits[self.golden] / count
+
+        def fit(reach: int) -> float:
+            fallen = np.clip((self.merge - centre + reach + 1) / (2 * reach + 1), 0, 1)
+            fallen -= np.bincount(self.golden, fallen)[self.golden] / count
+            variance = float((rate * (1 - rate) * fallen**2).sum())
+            score = max(0.0, float((fallen * (rate - self.passed)).sum()))
+            return score**2 / (2 * variance) - (SLOPE_PRICE if reach else 0) if variance else 0.0
+
+        span = int(self.merge[-1] - self.merge[0])
+        return max([0, *(2**power for power in range(1, span.bit_length()))], key=fit)
 
     def _tally(self, part: slice) -> tuple[Ints, Floats]:
         """Replays and passes, by golden."""

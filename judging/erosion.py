@@ -103,7 +103,10 @@ def _standing_drop(series: Series, bar: float, least: float) -> Series | None:
     while True:
         if series.drop.log_odds >= bar:
             cut = series.drop.cut
-            recovery = series[cut:].rise
+            since = series[cut:]
+            if since.rise.log_odds < FURTHER and since.drop.log_odds > 0:
+                since = since[: since.drop.cut]  # A second drop would hide a recovery before it.
+            recovery = since.rise
             if recovery.log_odds < FURTHER:
                 before, after = series.rates(cut, cut)
                 return series if before - after >= least else None
