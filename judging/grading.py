@@ -1,0 +1,55 @@
+"""How one replay went: Level 0 first, and models only for what that leaves open."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from judging import judges, level0
+from judging.evidence import Outcome
+from judging.models import Replay
+from runtime import jobs, ledger
+from runtime.chat import Message
+from skills.manifest import Manifest
+from traces.models import GoldenVersion
+from workspaces.models import Workspace
+
+
+@dataclass(frozen=True)
+class Grade:
+    outcome: Outcome
+    cause: str
+    """A sentence on why it did not pass."""
+    hearing: dict[str, Any] = field(default_factory=dict)
+    judge_tokens: int = 0
+
+
+def grade(
+    context: jobs.Context, version: GoldenVersion, messages: list[Message], manifest: Manifest
+) -> Grade:
+    """Raises PawlError if a judge or a look-up that it needs gives no usable answer."""
+    golden = version.trace.conversation if version.exemplary else None
+    finding = level0.judge(golden, messages, manifest, version.criteria, version.matchers, version.conduct)
+    pair = judges.Pair(version, messages)
+    tokens = ledger.estimate(pair.question()).input
+    hearing = judges.Hearing(finding.outcome, finding.cause, {})
+    if finding.for_judges and (panel := judges.panel_of(context.job.workspace)):
+        hearing = _hear(context, panel, pair)
+    return Grade(hearing.outcome, hearing.cause and f"The agent {hearing.cause}.", hearing.minutes, tokens)
+
+
+def record(replay: Replay, grade: Grade) -> None:
+    """Store what else the grade found. Called inside the transaction that saves the replay."""
+
+
+def signature(workspace: Workspace) -> list[str]:
+    """Who grades. When this changes, cached outcomes no longer say how main would be graded."""
+    return [f"{tier} {setting}" for tier, setting in judges.panel_of(workspace).items()]
+
+
+def _hear(context: jobs.Context, panel: judges.Panel, pair: judges.Pair) -> judges.Hearing:
+    if pair.obstacle:
+        return judges.Hearing(Outcome.UNCERTAIN, pair.obstacle, {})
+    hearing = judges.hear(context, panel, pair)
+    missed = next((call for call in pair.calls if call.unserved == "missed"), None)
+    if missed and hearing.outcome == Outcome.FAIL:
+        return judges.Hearing(Outcome.UNCERTAIN, level0.excuse(missed, hearing.cause), hearing.minutes)
+    return hearing
