@@ -1,8 +1,8 @@
-"""Serving a golden's recorded tool results again. Nothing here can reach a real tool."""
+"""Serving a golden's recorded tool results again. Only a read marked live reaches a real tool."""
 
 import threading
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,16 +16,23 @@ REFUSAL = (
 )
 MISS = "Error: the recording holds no result for this call."
 
+LiveRead = Callable[[str, Any], str]
+
 
 class Player:
     """Plays one cassette for one rollout, and remembers what it was asked."""
 
     def __init__(
-        self, cassette: Iterable[Call], manifest: Manifest, matchers: Sequence[Matcher] = ()
+        self,
+        cassette: Iterable[Call],
+        manifest: Manifest,
+        matchers: Sequence[Matcher] = (),
+        live: LiveRead | None = None,
     ) -> None:
         self.served: list[Call] = []
         self._manifest = manifest
         self._matchers = matchers
+        self._live = live
         self._lock = threading.Lock()
         self._recorded: defaultdict[tuple[str, str], deque[Call]] = defaultdict(deque)
         for call in cassette:
@@ -33,8 +40,11 @@ class Player:
 
     def call(self, tool: str, arguments: Any) -> Call:
         key = identity(tool, arguments, self._matchers)
+        asked = Call(tool, arguments)
+        is_live = tool in self._manifest.live and not is_write(asked, self._manifest)
+        fresh = replace(asked, result=self._live(tool, arguments)) if self._live and is_live else None
         with self._lock:
-            call = self._answer(Call(tool, arguments), self._recorded.get(key))
+            call = fresh or self._answer(asked, self._recorded.get(key))
             self.served.append(call)
         return call
 

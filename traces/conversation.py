@@ -80,6 +80,12 @@ def calls_in(messages: Sequence[Message]) -> list[Call]:
     ]
 
 
+def skills_read(messages: Sequence[Message]) -> set[str]:
+    """The names of the skills that the built-in agent fetched by itself."""
+    asked = (call.arguments for message in messages for call in message.tool_calls if call.name == READ_SKILL)
+    return {str(value.get("name")) for value in map(parse_arguments, asked) if isinstance(value, dict)}
+
+
 def user_turns(messages: Sequence[Message]) -> list[Message]:
     """The user's turns, less any at the end that the agent never answered."""
     last = max((index for index, message in enumerate(messages) if message.role == "assistant"), default=0)

@@ -12,7 +12,7 @@ from traces.matchers import canonical
 from workspaces.errors import Invalid
 from workspaces.text import one_line, parse_json
 
-Kind = Literal["equals", "contains", "pattern", "json_field", "number"]
+Kind = Literal["equals", "contains", "pattern", "json_field", "number", "words"]
 
 # Not the 7 of "HAT007", nor the minus of "3-4". Commas count only as thousands separators.
 _NUMBER = re.compile(r"(?<![\w.])([-\u2212]?)[$€£¥]?(\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+)")
@@ -23,6 +23,7 @@ class Criterion(BaseModel):
     """equals: the whole answer, less surrounding space. contains: this text, in any case. pattern: a
     regular expression, found anywhere. json_field: the value at the dotted `path` of a JSON answer.
     number: some number in the answer, or the one at `path`, is within `tolerance` of the value.
+    words: a wish in plain words, which only a judge can weigh.
 
     For equals, json_field and number, a blank value is taken from the blessed answer.
     """
@@ -41,7 +42,7 @@ class Criterion(BaseModel):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if self.kind in ("contains", "pattern") and not self.value:
+        if self.kind in ("contains", "pattern", "words") and not self.value:
             raise ValueError("needs a value")
         if self.kind == "json_field" and not self.path:
             raise ValueError("needs the path of a field, such as order.total")
@@ -57,14 +58,17 @@ class Criterion(BaseModel):
         return {
             "equals": f"equals “{value}”",
             "contains": f"contains “{value}”",
+            "words": f"meets “{value}”",
             "pattern": f"matches {value}",
             "json_field": f"{subject} {value}",
             "number": f"{subject} {value}" + (f" ± {self.tolerance:g}" if self.tolerance else ""),
         }[self.kind]
 
     def is_met(self, answer: str) -> bool:
-        """Raises patterns.TooSlow if a pattern cannot tell."""
+        """Raises patterns.TooSlow if a pattern cannot tell. Nothing here can fail plain words."""
         match self.kind:
+            case "words":
+                return True
             case "equals":
                 return _lines(answer) == _lines(self.value)
             case "contains":

@@ -1,7 +1,7 @@
 """Blessing traces, and revising or retiring the goldens they became."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, TypeVar
 
 from django.db import transaction
@@ -11,10 +11,12 @@ from pydantic import BaseModel, ValidationError
 from skills.manifest import Manifest
 from skills.repositories import contents_of
 from traces import conversation
+from traces.conduct import Conduct
 from traces.conversation import Call
 from traces.criteria import Criterion
 from traces.effects import describe_call, is_write, was_rejected
-from traces.matchers import Matcher
+from traces.facts import Fact
+from traces.matchers import Matcher, identity
 from traces.models import Golden, GoldenVersion, Trace
 from workspaces import limits
 from workspaces.access import Access, Permission
@@ -31,10 +33,30 @@ class Rules:
 
     criteria: Sequence[Criterion] = ()
     matchers: Sequence[Matcher] = ()
+    conduct: Sequence[Conduct] = ()
+    facts: Sequence[Fact] = ()
+    cassette: Sequence[Call] | None = None
+    """For a written case, which has no calls of its own."""
 
     @classmethod
-    def read(cls, criteria: Sequence[Any] = (), matchers: Sequence[Any] = ()) -> "Rules":
-        return cls(_read(Criterion, criteria), _read(Matcher, matchers))
+    def read(
+        cls,
+        criteria: Sequence[Any] = (),
+        matchers: Sequence[Any] = (),
+        conduct: Sequence[Any] = (),
+        facts: Sequence[Any] = (),
+    ) -> "Rules":
+        return cls(
+            _read(Criterion, criteria), _read(Matcher, matchers), _read(Conduct, conduct), _read(Fact, facts)
+        )
+
+    @classmethod
+    def of(cls, version: GoldenVersion) -> "Rules":
+        return cls(version.criteria, version.matchers, version.conduct, version.facts)
+
+    @property
+    def are_given(self) -> bool:
+        return bool(self.criteria or self.matchers or self.conduct or self.facts)
 
 
 @dataclass(frozen=True)
@@ -75,13 +97,19 @@ def bless(access: Access, traces: QuerySet[Trace], rules: Rules = Rules()) -> Bl
 
 @transaction.atomic
 def bless_batch(
-    access: Access, traces: Iterable[Trace], rules: Rules, manifest: Manifest, *, restore: bool = True
+    access: Access,
+    traces: Iterable[Trace],
+    rules: Rules,
+    manifest: Manifest,
+    *,
+    restore: bool = True,
+    exemplary: bool = True,
 ) -> Blessing:
     """Without `restore`, a golden that somebody retired stays retired."""
     blessing = Blessing([], [])
     for trace in traces:
         try:
-            version = _derive(trace, rules, manifest)
+            version = _derive(trace, rules, manifest, exemplary)
         except Invalid as error:
             blessing.refused.append((trace, str(error)))
             continue
@@ -92,7 +120,7 @@ def bless_batch(
             golden.retired = False
             _adopt(access, golden, version)
             blessing.goldens.append(golden)
-        elif not golden.retired and (rules.criteria or rules.matchers) and _differ(version, golden.version):
+        elif not golden.retired and rules.are_given and _differ(version, golden.version):
             reason = f"It is already golden {golden.pk}, with other rules. Change that golden instead."
             blessing.refused.append((trace, reason))
     if blessing.goldens:
@@ -102,22 +130,58 @@ def bless_batch(
 
 
 def revise(
-    access: Access, golden: Golden, *, rules: Rules | None = None, name: str = "", retired: bool | None = None
+    access: Access,
+    golden: Golden,
+    *,
+    rules: Rules | None = None,
+    trace: Trace | None = None,
+    name: str = "",
+    retired: bool | None = None,
 ) -> None:
-    """Rename, retire or restore a golden. New rules make a new version, and the old one stays."""
+    """Rename, retire or restore a golden. New rules or a new trace make a new version, and the old one stays."""
     access.require(Permission.REVIEW)
-    version = rules and _derive(golden.version.trace, rules, contents_of(access.workspace).manifest)
+    current = golden.version
+    rules = replace(rules or Rules.of(current), cassette=None if trace else current.cassette)
+    changed = trace or rules != replace(Rules.of(current), cassette=current.cassette)
+    manifest = contents_of(access.workspace).manifest
+    version = changed and _derive(trace or current.trace, rules, manifest, current.exemplary)
     with transaction.atomic():
         golden.name = one_line(name, 200) or golden.name
         golden.retired = golden.retired if retired is None else retired
-        if version and _differ(version, golden.version):
+        if version and (trace or _differ(version, current)):
             _adopt(access, golden, version)
         golden.save()
         state = "retired" if golden.retired else f"at version {golden.version.number}"
         access.audit("golden.revise", f"golden {golden.pk} is {state}")
 
 
-def _derive(trace: Trace, rules: Rules, manifest: Manifest) -> GoldenVersion:
+def known_calls(workspace: Workspace) -> list[Call]:
+    """Every call that the goldens recorded, each with its newest result."""
+    known: dict[tuple[str, str], Call] = {}
+    for version in current_versions(workspace).reverse().iterator():
+        for call in version.cassette:
+            if not call.unserved:  # One golden's miss must not hide another's result.
+                known.setdefault(identity(call.tool, call.arguments), call)
+    return list(known.values())
+
+
+def _derive(trace: Trace, rules: Rules, manifest: Manifest, exemplary: bool) -> GoldenVersion:
+    criteria = _check_example(trace, rules) if exemplary else _check_case(trace, rules)
+    calls = conversation.calls_in(trace.conversation) if rules.cassette is None else rules.cassette
+    return GoldenVersion(
+        trace=trace,
+        exemplary=exemplary,
+        warnings=list(_warnings(calls, manifest)) if exemplary else [],
+        stored_criteria=[criterion.model_dump() for criterion in criteria],
+        stored_matchers=[matcher.model_dump() for matcher in rules.matchers],
+        stored_conduct=[rule.model_dump() for rule in rules.conduct],
+        stored_facts=[fact.model_dump() for fact in rules.facts],
+        stored_cassette=[asdict(call) for call in calls],
+    )
+
+
+def _check_example(trace: Trace, rules: Rules) -> list[Criterion]:
+    """Blessed work must meet its own rules. Returns the criteria, with blanks filled in from its answer."""
     if not conversation.user_turns(trace.conversation):
         raise Invalid("It has no user message that the agent answered, so there is nothing to replay.")
     answer = conversation.answer(trace.conversation)
@@ -125,18 +189,26 @@ def _derive(trace: Trace, rules: Rules, manifest: Manifest) -> GoldenVersion:
     for criterion in criteria:
         if not criterion.is_met(answer):
             raise Invalid(f"Its own answer does not meet the criterion: {criterion}.")
-    calls = conversation.calls_in(trace.conversation)
-    return GoldenVersion(
-        trace=trace,
-        warnings=list(_warnings(calls, manifest)),
-        stored_criteria=[criterion.model_dump() for criterion in criteria],
-        stored_matchers=[matcher.model_dump() for matcher in rules.matchers],
-        stored_cassette=[asdict(call) for call in calls],
-    )
+    for rule in rules.conduct:
+        if breach := rule.breach(trace.conversation):
+            raise Invalid(
+                f"In it the agent {breach}. If that was a failure, make a never-again golden of it."
+            )
+    return criteria
+
+
+def _check_case(trace: Trace, rules: Rules) -> Sequence[Criterion]:
+    if not any(message.role == "user" for message in trace.conversation):
+        raise Invalid("It has no user message, so there is nothing to replay.")
+    if not (rules.criteria or rules.conduct):
+        raise Invalid("With no good trace to go by, it needs at least one rule or criterion.")
+    if not all(criterion.value for criterion in rules.criteria):
+        raise Invalid("With no good answer to take it from, every criterion needs its value.")
+    return rules.criteria
 
 
 def _differ(one: GoldenVersion, other: GoldenVersion) -> bool:
-    return (one.criteria, one.matchers) != (other.criteria, other.matchers)
+    return (Rules.of(one), one.exemplary) != (Rules.of(other), other.exemplary)
 
 
 def _adopt(access: Access, golden: Golden, version: GoldenVersion) -> None:
@@ -164,7 +236,7 @@ def _warnings(calls: Sequence[Call], manifest: Manifest) -> Iterator[str]:
 def _read(shape: type[Rule], items: Sequence[Any]) -> list[Rule]:
     noun = shape.__name__
     if len(items) > limits.RULES_PER_GOLDEN:
-        raise TooLarge(f"A golden takes at most {limits.RULES_PER_GOLDEN} criteria and as many matchers.")
+        raise TooLarge(f"A golden takes at most {limits.RULES_PER_GOLDEN} rules of each kind.")
     rules = []
     for number, item in enumerate(items, start=1):
         try:

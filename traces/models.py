@@ -1,13 +1,14 @@
-from functools import cached_property
-
 from django.db import models
+from django.utils.functional import cached_property
 
 from runtime import openai_form
 from runtime.chat import Message, ToolSpec
 from runtime.models import Job
 from skills.models import Snapshot
-from traces.conversation import Call
+from traces.conduct import Conduct
+from traces.conversation import Call, user_turns
 from traces.criteria import Criterion
+from traces.facts import Fact
 from traces.matchers import Matcher
 from workspaces.fields import DocumentField, ProseField
 from workspaces.models import User, Workspace
@@ -20,6 +21,7 @@ class Trace(models.Model):
         IMPORTED = "imported"
         RECORDED = "recorded"
         REPLAYED = "replayed"
+        WRITTEN = "written"  # The user's side of a case, which no agent has answered.
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="traces")
     source = models.CharField(max_length=16, choices=Source)
@@ -78,6 +80,9 @@ class Rollout(models.Model):
     ending = models.CharField(max_length=16, choices=Ending)
     cause = ProseField(blank=True)
     seconds = models.FloatField()
+    tokens = models.PositiveBigIntegerField(default=0)
+    turns = models.PositiveIntegerField(default=0)
+    """The agent's own tokens and model calls. Those reused from a recording count, by estimate."""
 
     def __str__(self) -> str:
         return f"rollout {self.pk}"
@@ -109,11 +114,15 @@ class GoldenVersion(models.Model):
     number = models.PositiveIntegerField()
     is_current = models.BooleanField(default=True)
     trace = models.ForeignKey(Trace, models.RESTRICT, related_name="+")
+    exemplary = models.BooleanField(default=True)
+    """Whether the trace shows what to do. If not, it only sets the scene, and the rules alone judge."""
     user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
     warnings = DocumentField(default=list)
     stored_criteria = DocumentField(default=list)
     stored_matchers = DocumentField(default=list)
+    stored_conduct = DocumentField(default=list)
+    stored_facts = DocumentField(default=list)
     stored_cassette = DocumentField(default=list)
 
     class Meta:
@@ -134,6 +143,20 @@ class GoldenVersion(models.Model):
     @cached_property
     def matchers(self) -> list[Matcher]:
         return [Matcher(**matcher) for matcher in self.stored_matchers]
+
+    @cached_property
+    def conduct(self) -> list[Conduct]:
+        return [Conduct(**rule) for rule in self.stored_conduct]
+
+    @cached_property
+    def facts(self) -> list[Fact]:
+        return [Fact(**fact) for fact in self.stored_facts]
+
+    @cached_property
+    def turns(self) -> list[Message]:
+        """What the user says in a replay."""
+        messages = self.trace.conversation
+        return user_turns(messages) or [message for message in messages if message.role == "user"]
 
     @cached_property
     def cassette(self) -> list[Call]:

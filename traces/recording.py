@@ -10,12 +10,10 @@ from skills.manifest import Manifest
 from skills.repositories import contents_of
 from traces import goldens, rollouts
 from traces.agents.task import Task
-from traces.conversation import Call
-from traces.matchers import identity
+from traces.conversation import answer
 from traces.models import Rollout, Trace
 from workspaces.access import Access, Actor, Permission
 from workspaces.errors import Invalid, PawlError
-from workspaces.models import Workspace
 
 KIND = "record"
 
@@ -36,14 +34,17 @@ def run(context: jobs.Context) -> dict[str, Any]:
         return {}
     snapshot = job.workspace.snapshots.get(pk=job.payload["snapshot"])
     manifest = snapshots.load(snapshot).manifest
-    task = Task([Message("user", job.payload["input"])], _known_calls(job.workspace))
+    # Only a live read reaches a real tool, so the rest are served from what the goldens recorded.
+    task = Task([Message("user", job.payload["input"])], goldens.known_calls(job.workspace))
     performance = rollouts.perform(context, snapshot, manifest, task)
     if performance.ending != Rollout.Ending.FINISHED:
         raise PawlError(performance.cause)
     with context.transaction():
         trace = rollouts.save(context, performance, Trace.Source.RECORDED).trace
         blessed = _bless(job, trace, manifest) if job.payload["bless"] else {"golden": None, "warnings": []}
-        context.save(trace=trace.pk, simulated=trace.simulated, **blessed)
+        context.save(
+            trace=trace.pk, answer=answer(performance.messages), simulated=trace.simulated, **blessed
+        )
     return {}
 
 
@@ -52,13 +53,3 @@ def _bless(job: Job, trace: Trace, manifest: Manifest) -> dict[str, Any]:
     for golden in blessing.goldens:
         return {"golden": golden.pk, "warnings": golden.version.warnings}
     return {"golden": None, "warnings": [f"Not blessed. {reason}" for _, reason in blessing.refused]}
-
-
-def _known_calls(workspace: Workspace) -> list[Call]:
-    """Pawl calls no real tool, so a new task is served from what the goldens recorded, newest first."""
-    known: dict[tuple[str, str], Call] = {}
-    for version in goldens.current_versions(workspace).reverse().iterator():
-        for call in version.cassette:
-            if not call.unserved:  # One golden's miss must not hide another's result.
-                known.setdefault(identity(call.tool, call.arguments), call)
-    return list(known.values())

@@ -3,15 +3,16 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import islice
 
-from runtime import jobs, llm, sandbox
-from runtime.chat import ChatRequest, Message, Reply, ToolSpec
-from runtime.models import ModelRole
+from runtime import jobs, ledger, llm, lookups, roles, sandbox
+from runtime.chat import ChatRequest, Message, Reply, ToolSpec, Usage
+from runtime.models import ModelRole, ModelSetting
 from skills import snapshots
 from skills.manifest import Manifest
 from skills.models import Snapshot
 from traces import store
-from traces.agents import builtin, command, printout, relay
+from traces.agents import builtin, command, printout, relay, users
 from traces.agents.task import AgentFailed, Task
 from traces.cassette import Player
 from traces.models import Rollout, Trace
@@ -31,21 +32,25 @@ class Performance:
     cause: str = ""
     simulated: bool = False
     seconds: float = 0.0
+    tokens: int = 0
+    turns: int = 0
 
 
-def perform(context: jobs.Context, snapshot: Snapshot, manifest: Manifest, task: Task) -> Performance:
+def perform(
+    context: jobs.Context,
+    snapshot: Snapshot,
+    manifest: Manifest,
+    task: Task,
+    solver: ModelSetting | None = None,
+) -> Performance:
     """Run the snapshot's files under `manifest`, which is main's: no edit sets its own rules."""
     started = time.monotonic()
     contents = snapshots.load(snapshot)
     performance = Performance(snapshot, task.tools_for(contents, manifest))
-    player = Player(task.cassette, manifest, task.matchers)
-    model = llm.Model(context, ModelRole.SOLVER)
-
-    def complete(request: ChatRequest, check: Callable[[], None] | None = None) -> Reply:
-        reply = model.call(request, check=check)
-        performance.simulated |= reply.simulated
-        return reply
-
+    player = Player(
+        task.cassette, manifest, task.matchers, lookups.live_reads(context) if manifest.live else None
+    )
+    complete = _solver(llm.Model(context, ModelRole.SOLVER, solver), task, performance)
     try:
         if manifest.agent.command:
             context.extend(manifest.agent.timeout)
@@ -56,9 +61,9 @@ def perform(context: jobs.Context, snapshot: Snapshot, manifest: Manifest, task:
         else:
             for message in builtin.converse(
                 contents,
-                task.turns,
+                users.Improvising(task.recorded, _user_model(context).call) if task.play_user else task.turns,
                 performance.tools,
-                complete=complete,
+                complete=lambda request: complete(request, context.check),
                 call_tool=player.call,
                 max_turns=manifest.agent.max_turns,
             ):
@@ -87,4 +92,28 @@ def save(context: jobs.Context, performance: Performance, source: Trace.Source) 
         ending=performance.ending,
         cause=performance.cause,
         seconds=performance.seconds,
+        tokens=performance.tokens,
+        turns=performance.turns,
     )
+
+
+def _solver(model: llm.Model, task: Task, performance: Performance) -> relay.Complete:
+    """The agent's model, which first repeats the recorded messages before the fork, and keeps count."""
+    reused = islice((message for message in task.recorded if message.role == "assistant"), task.fork)
+
+    def complete(request: ChatRequest, check: Callable[[], None]) -> Reply:
+        if message := next(reused, None):
+            reply = Reply(message, Usage(input=ledger.estimate(request).input))
+        else:
+            reply = model.call(request, check=check)
+        performance.simulated |= reply.simulated
+        performance.tokens += reply.usage.total
+        performance.turns += 1
+        return reply
+
+    return complete
+
+
+def _user_model(context: jobs.Context) -> llm.Model:
+    has_check = roles.setting_for(context.job.workspace, ModelRole.CHECK) is not None
+    return llm.Model(context, ModelRole.CHECK if has_check else ModelRole.SOLVER)

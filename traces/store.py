@@ -38,14 +38,16 @@ def draft(
     )
 
 
-def add_new(workspace: Workspace, recordings: Sequence[Recording]) -> tuple[list[Trace], int]:
+def add_new(
+    workspace: Workspace, recordings: Sequence[Recording], source: Trace.Source = Trace.Source.IMPORTED
+) -> tuple[list[Trace], int]:
     """The stored trace of each recording, in order, and how many of them were not there before."""
     digests = [recording.digest for recording in recordings]
     known = {trace.digest: trace for trace in workspace.traces.filter(digest__in=digests)}
     new = []
     for digest, recording in zip(digests, recordings, strict=True):
         if digest not in known:
-            known[digest] = draft(workspace, recording, Trace.Source.IMPORTED)
+            known[digest] = draft(workspace, recording, source)
             known[digest].digest = digest
             new.append(known[digest])
     Trace.objects.bulk_create(new)
@@ -60,8 +62,8 @@ def add_new(workspace: Workspace, recordings: Sequence[Recording]) -> tuple[list
 def find(
     workspace: Workspace, *, where: Sequence[str] = (), search: str = "", blessed: bool | None = None
 ) -> QuerySet[Trace]:
-    """A workspace's traces, replays apart. Each of `where` is KEY=VALUE, from a trace's metadata."""
-    traces = workspace.traces.exclude(source=Trace.Source.REPLAYED)
+    """A workspace's traces, replays and written cases apart. Each of `where` is KEY=VALUE, from a trace's metadata."""
+    traces = workspace.traces.filter(source__in=[Trace.Source.IMPORTED, Trace.Source.RECORDED])
     if len(where) > _TAGS_A_TRACE:
         raise Invalid(f"Use at most {_TAGS_A_TRACE} filters at once.")
     for condition in where:

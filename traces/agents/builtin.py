@@ -5,12 +5,10 @@ from typing import Any
 
 from runtime.chat import ChatRequest, Message, Reply, ToolSpec
 from skills.contents import Contents
-from skills.routing import route
-from skills.skill_md import Skill
+from traces.agents.briefing import brief, read_skill
 from traces.agents.task import AgentFailed
+from traces.agents.users import User, reciting
 from traces.conversation import READ_SKILL, Call, parse_arguments
-
-SKILLS_AT_ONCE = 3
 
 _READ_SKILL = ToolSpec(
     READ_SKILL,
@@ -25,29 +23,35 @@ _READ_SKILL = ToolSpec(
 
 def converse(
     contents: Contents,
-    turns: Sequence[Message],
+    user: Sequence[Message] | User,
     tools: Sequence[ToolSpec],
     *,
     complete: Callable[[ChatRequest], Reply],
     call_tool: Callable[[str, Any], Call],
     max_turns: int,
 ) -> Iterator[Message]:
-    """Yield each message of the conversation as it happens, so that a failure keeps what came before."""
-    chosen = choose_skills(contents.skills, turns)
-    unread = [skill for skill in contents.skills if skill not in chosen]
-    offered = (*tools, _READ_SKILL) if unread or _have_files(contents, chosen) else tuple(tools)
+    """Yield each message of the conversation as it happens, so that a failure keeps what came before.
+
+    Skills are chosen anew at each of the user's turns, from all that they have said so far.
+    """
+    speak = user if callable(user) else reciting(user)
     history: list[Message] = []
+    prompt = ""
 
     def said(message: Message) -> Message:
         history.append(message)
         return message
 
-    if prompt := system_prompt(contents, chosen, unread):
-        yield said(Message("system", prompt))
-    for turn in turns:
+    while turn := speak(history):
+        briefing = brief(contents, [*(message for message in history if message.role == "user"), turn])
+        if briefing.prompt != prompt:
+            prompt = briefing.prompt
+            yield Message("system", prompt)
         yield said(turn)
+        system = (Message("system", prompt),) if prompt else ()
+        offered = (*tools, _READ_SKILL) if briefing.can_read else tuple(tools)
         for _ in range(max_turns):
-            reply = complete(ChatRequest(tuple(history), offered)).message
+            reply = complete(ChatRequest((*system, *history), offered)).message
             yield said(reply)
             if not reply.tool_calls:
                 break
@@ -63,30 +67,8 @@ def converse(
             )
 
 
-def choose_skills(skills: Sequence[Skill], turns: Sequence[Message]) -> list[Skill]:
-    """The skills that the user's words match. If none does and there are few, there is no need to choose."""
-    matched = route(skills, "\n".join(turn.text for turn in turns), SKILLS_AT_ONCE)
-    return matched or (list(skills) if len(skills) <= SKILLS_AT_ONCE else [])
-
-
-def system_prompt(contents: Contents, chosen: Sequence[Skill], unread: Sequence[Skill]) -> str:
-    sections = [contents.prompt, contents.memory and f"# Memory\n\n{contents.memory}"]
-    sections += [f"# Skill: {skill.name}\n\n{skill.body.strip()}" for skill in chosen]
-    if unread:
-        listing = "\n".join(f"- {skill.name}: {skill.description}" for skill in unread)
-        sections.append(f"# Other skills\n\nIf one fits the task, call {READ_SKILL} first.\n\n{listing}")
-    return "\n\n".join(filter(None, sections))
-
-
-def _have_files(contents: Contents, skills: Sequence[Skill]) -> bool:
-    folders = tuple(f"{skill.folder}/".lstrip("/") for skill in skills)
-    return sum(path.startswith(folders) for path in contents.files) > len(skills)
-
-
 def _read(contents: Contents, arguments: Any) -> Call:
-    asked = arguments if isinstance(arguments, dict) else {}
-    for skill in contents.skills:
-        path = f"{skill.folder}/{asked['file']}".lstrip("/") if asked.get("file") else skill.path
-        if skill.name == asked.get("name") and path in contents.files:
-            return Call(READ_SKILL, arguments, contents.text(path))
-    return Call(READ_SKILL, arguments, "Error: there is no such skill or file.", is_error=True)
+    text = read_skill(contents, arguments)
+    if text is None:
+        return Call(READ_SKILL, arguments, "Error: there is no such skill or file.", is_error=True)
+    return Call(READ_SKILL, arguments, text)

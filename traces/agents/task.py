@@ -23,6 +23,11 @@ class Task:
     matchers: Sequence[Matcher] = ()
     tools: Sequence[ToolSpec] = ()
     """The tools that the recorded agent was offered."""
+    recorded: Sequence[Message] = ()
+    """The conversation that the turns come from."""
+    fork: int = 0
+    """How many of the recorded agent's messages the built-in agent repeats before it asks its model."""
+    play_user: bool = False
 
     def tools_for(self, contents: Contents, manifest: Manifest) -> list[ToolSpec]:
         """Every tool known to exist, by its best definition: the commit's own, then the recording's,

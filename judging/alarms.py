@@ -1,0 +1,1 @@
+"""Keeping a workspace's alarms in step with every replay of main."""

@@ -1,0 +1,109 @@
+"""Which goldens bear on each skill, and which traces could cover a skill that has none."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from judging import calibration, selection
+from judging.models import Replay
+from skills.contents import Contents
+from skills.skill_md import Skill
+from traces import conversation, goldens, store
+from traces.models import GoldenVersion, Trace
+from workspaces.models import Workspace
+
+TRACES_SEARCHED = 200
+"""How far back suggestions look. Each trace must be read and routed."""
+_LONGEST_SUGGESTED = 200  # Messages. A longer trace costs too much to replay with every edit.
+
+
+@dataclass(frozen=True)
+class Covering:
+    version: GoldenVersion
+    link: selection.Link
+    standing: calibration.Standing
+
+
+@dataclass(frozen=True)
+class SkillCoverage:
+    skill: Skill
+    goldens: list[Covering]
+    suggested: list[Trace]
+    """Only for a skill that no golden covers."""
+
+
+@dataclass(frozen=True)
+class Coverage:
+    known: bool
+    """False for a command agent, which chooses its skills out of Pawl's sight."""
+    skills: list[SkillCoverage]
+    goldens: list[tuple[GoldenVersion, calibration.Standing]]
+    """The flakiest first."""
+
+
+def cases_of(workspace: Workspace) -> dict[int, selection.Case]:
+    """Every current golden version, by its id."""
+    versions = goldens.current_versions(workspace)
+    read: defaultdict[int, set[str]] = defaultdict(set)
+    calibrating = Replay.objects.filter(version__in=versions, calibrates=True)
+    for version_id, names in calibrating.values_list("version", "skills_read"):
+        read[version_id].update(names)
+    lean = versions.select_related("trace").defer("stored_cassette", "trace__metadata", "trace__tools")
+    return {
+        version.pk: selection.Case(
+            version.turns, frozenset(read[version.pk] | conversation.skills_read(version.trace.conversation))
+        )
+        for version in lean.iterator(chunk_size=100)
+    }
+
+
+def suggestions(
+    workspace: Workspace, contents: Contents, skill_paths: Collection[str], limit: int = 5
+) -> list[Trace]:
+    """Recent traces that would cover these skills if blessed. Each skill gets one before any gets a second."""
+    found = _candidates(workspace, contents, skill_paths, limit)
+    in_turn = (traces[rank] for rank in range(limit) for traces in found.values() if rank < len(traces))
+    return list(dict.fromkeys(in_turn))[:limit]
+
+
+def survey(workspace: Workspace, contents: Contents) -> Coverage:
+    versions = goldens.current_versions(workspace).defer("stored_cassette").in_bulk()
+    standings = defaultdict(lambda: calibration.Standing([]), calibration.standings(workspace))
+    rows = sorted(((v, standings[v.pk]) for v in versions.values()), key=lambda row: -flakiness(row[1]))
+    if contents.manifest.agent.command:
+        return Coverage(False, [SkillCoverage(skill, [], []) for skill in contents.skills], rows)
+    covering: dict[str, list[Covering]] = {skill.path: [] for skill in contents.skills}
+    for pk, case in cases_of(workspace).items():
+        for path, link in selection.links(contents, case).items() if pk in versions else ():
+            covering[path].append(Covering(versions[pk], link, standings[pk]))
+    suggested = _candidates(workspace, contents, [path for path, found in covering.items() if not found], 3)
+    skills = [
+        SkillCoverage(skill, covering[skill.path], suggested.get(skill.path, [])) for skill in contents.skills
+    ]
+    return Coverage(True, skills, rows)
+
+
+def flakiness(standing: calibration.Standing) -> float:
+    """The chance that of two replays of main, one passes and the other does not."""
+    count = len(standing.replays)
+    return 2 * standing.passes * (count - standing.passes) / (count * (count - 1)) if count > 1 else 0.0
+
+
+def _candidates(
+    workspace: Workspace, contents: Contents, skill_paths: Collection[str], limit: int
+) -> dict[str, list[Trace]]:
+    found: dict[str, list[Trace]] = {path: [] for path in skill_paths}
+    if not found:
+        return found
+    # A trace whose golden was retired has been turned down once already.
+    unblessed = store.find(workspace).filter(golden=None, message_count__lte=_LONGEST_SUGGESTED)
+    for trace in (
+        unblessed.defer("metadata", "tools").order_by("-pk")[:TRACES_SEARCHED].iterator(chunk_size=25)
+    ):
+        if turns := conversation.user_turns(trace.conversation):
+            case = selection.Case(turns, frozenset(conversation.skills_read(trace.conversation)))
+            for path in selection.links(contents, case).keys() & found.keys():
+                found[path] = [*found[path], trace][:limit]
+        if all(len(traces) >= limit for traces in found.values()):
+            break
+    return found
