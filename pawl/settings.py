@@ -9,18 +9,26 @@ import dj_database_url
 
 from pawl import home
 from workspaces import limits
+from workspaces.errors import Invalid
 
 
 def _variable(name: str, default: str = "") -> str:
     return os.environ.get(f"PAWL_{name}", "").strip() or default
 
 
+def _count(name: str, default: int) -> int:
+    text = _variable(name, str(default))
+    if not text.isdecimal() or int(text) < 1:
+        raise Invalid(f"PAWL_{name} is {text!r}, but must be a whole number above zero.")
+    return int(text)
+
+
 PAWL_HOME = home.prepare()
 PAWL_PUBLIC_URL = _variable("PUBLIC_URL").rstrip("/")
 PAWL_MODEL = _variable("MODEL")
-PAWL_MODEL_CONCURRENCY = int(_variable("MODEL_CONCURRENCY", "8"))
-PAWL_ROLLOUT_SLOTS = int(_variable("ROLLOUT_SLOTS", "32"))
-PAWL_LEASE_SECONDS = float(_variable("LEASE_SECONDS", "20"))
+PAWL_MODEL_CONCURRENCY = _count("MODEL_CONCURRENCY", 8)
+PAWL_ROLLOUT_SLOTS = _count("ROLLOUT_SLOTS", 32)
+PAWL_LEASE_SECONDS = _count("LEASE_SECONDS", 20)
 PAWL_SANDBOX = _variable("SANDBOX", "auto")
 PAWL_SANDBOX_IMAGE = _variable("SANDBOX_IMAGE")
 PAWL_SANDBOX_READABLE = tuple(Path(path) for path in _variable("SANDBOX_READABLE").split(os.pathsep) if path)
@@ -29,7 +37,7 @@ PAWL_REPOSITORIES = PAWL_HOME / "repositories"
 
 SECRET_KEY = _variable("SECRET_KEY") or home.secret_key()
 DEBUG = False
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, _variable("ALLOWED_HOSTS").split(","))]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_variable("ALLOWED_HOSTS").replace(",", " ").split()]
 if PAWL_PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PAWL_PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PAWL_PUBLIC_URL]
@@ -60,6 +68,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "workspaces.middleware.ApiErrors",
     "servestatic.middleware.ServeStaticMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -132,7 +141,8 @@ CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 CHANNEL_LAYERS: dict[str, Any]
 if _redis := _variable("REDIS_URL"):
     CELERY_BROKER_URL = _redis
-    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2}
+    # With retries, each request that queues a job would hang for seconds while Redis is away.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "max_retries": 0}
     CHANNEL_LAYERS = {
         "default": {
             "BACKEND": "channels_redis.core.RedisChannelLayer",
@@ -171,6 +181,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "PREPROCESSING_HOOKS": ["workspaces.rest_defaults.type_path_parameters"],
     "POSTPROCESSING_HOOKS": [],
 }
 

@@ -14,6 +14,8 @@ from workspaces.text import storable
 def set_role(access: Access, username: str, role: str) -> tuple[Member, str | None]:
     """Add a member or change their role. A new account comes with the path of its first sign-in link."""
     access.require(Permission.ADMINISTER)
+    if role not in Role.values:
+        raise Invalid(f"A role is one of {', '.join(Role.values)}.")
     user, link = _find(username), None
     if user is None:
         user = _create_account(access.actor, username)

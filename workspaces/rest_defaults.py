@@ -1,5 +1,6 @@
 """Bearer tokens, bounded JSON and pages of results. DRF loads these while defining its views, so they stand apart."""
 
+import re
 from typing import IO, Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -56,3 +57,18 @@ class Pagination(pagination.CursorPagination):
 
     def get_ordering(self, request: Request, queryset: Any, view: Any) -> tuple[str, ...]:
         return (view.ordering,)
+
+    def decode_cursor(self, request: Request) -> pagination.Cursor | None:
+        cursor = super().decode_cursor(request)
+        # Every list is ordered by a number, and DRF hands the position to the database unchecked.
+        if cursor and cursor.position is not None and not re.fullmatch("[0-9]{1,18}", str(cursor.position)):
+            raise exceptions.NotFound(self.invalid_cursor_message)
+        return cursor
+
+
+def type_path_parameters(endpoints: list[tuple[str, str, str, Any]]) -> list[tuple[str, str, str, Any]]:
+    """Tell the schema generator what Django assumes: that `<name>` in a route means `<str:name>`."""
+    return [
+        (path, re.sub(r"(?<!\?P)<(\w+)>", r"<str:\1>", route), method, view)
+        for path, route, method, view in endpoints
+    ]

@@ -8,8 +8,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from workspaces.access import Actor
-from workspaces.errors import NotFound
+from workspaces.errors import Invalid, NotFound
 from workspaces.models import Purpose, SignInLink, Token, User
+from workspaces.text import one_line
 
 LINK_LIFETIME = timedelta(days=3)
 _USE_PRECISION = timedelta(minutes=5)
@@ -26,12 +27,14 @@ def issue(
 ) -> tuple[Token, str]:
     """A new token and its secret, which cannot be had again."""
     user = actor.account("make tokens")
+    if purpose not in Purpose.values:
+        raise Invalid(f"A token's purpose is one of {', '.join(Purpose.values)}.")
     secret = f"pawl_{secrets.token_urlsafe(32)}"
     token = Token.objects.create(
         user=user,
         workspace=actor.open(workspace).workspace if workspace else None,
         purpose=purpose,
-        label=label,
+        label=one_line(label, 100),
         digest=_digest(secret),
         hint=secret[:9],
         expires_at=timezone.now() + timedelta(days=days) if days else None,
