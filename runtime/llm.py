@@ -2,10 +2,12 @@
 
 import random
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from runtime import ledger, providers, roles, sealing
 from runtime.chat import ChatRequest, Reply, Usage
@@ -16,6 +18,7 @@ from workspaces.errors import PawlError
 ATTEMPTS = 4
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 60.0
+_CHECK_EVERY = 0.25
 
 _in_flight: Counter[tuple[str, ...]] = Counter()
 _slot_freed = threading.Condition()
@@ -37,9 +40,12 @@ class RequestRejected(PawlError):
 class Model:
     """A role's model, as one job sees it."""
 
-    def __init__(self, context: Context, role: str) -> None:
+    def __init__(self, context: Context, role: str, setting: ModelSetting | None = None) -> None:
+        """`setting` stands in for the role's own, to try a model before it is adopted."""
         self.context = context
         self.role = role
+        if setting:
+            self.setting = setting
 
     @cached_property
     def setting(self) -> ModelSetting:
@@ -54,11 +60,12 @@ class Model:
         self, request: ChatRequest, *, attempts: int = ATTEMPTS, check: Callable[[], None] | None = None
     ) -> Reply:
         """`check` is called while waiting, and ends the call by raising. By default it is the job's."""
+        check = check or self.context.check
         attempt = 0
         while True:
             attempt += 1
             try:
-                return self._attempt(request, check or self.context.check)
+                return self._attempt(request, check)
             except providers.ProviderError as error:
                 if error.kind == "rejected":
                     raise RequestRejected(f"{self.setting} rejected the request: {error}") from error
@@ -67,7 +74,7 @@ class Model:
                     raise ModelUnavailable(f"{self.setting} gave no answer{tries}: {error}") from error
                 backoff = _FIRST_PAUSE * (4 if error.kind == "throttle" else 2) ** (attempt - 1)
                 pause = (error.retry_after or 0) + backoff * random.uniform(0.5, 1)
-                self.context.sleep(min(pause, _LONGEST_PAUSE))
+                _pause(min(pause, _LONGEST_PAUSE), check)
 
     def _attempt(self, request: ChatRequest, check: Callable[[], None]) -> Reply:
         setting = self.setting
@@ -90,6 +97,13 @@ class Model:
         return reply
 
 
+def _pause(seconds: float, check: Callable[[], None]) -> None:
+    until = time.monotonic() + seconds
+    while (left := until - time.monotonic()) > 0:
+        check()
+        time.sleep(min(left, _CHECK_EVERY))
+
+
 @contextmanager
 def _slot(setting: ModelSetting, check: Callable[[], None]) -> Iterator[None]:
     """Wait until this process has fewer calls open to the model than its cap."""
@@ -97,7 +111,7 @@ def _slot(setting: ModelSetting, check: Callable[[], None]) -> Iterator[None]:
     with _slot_freed:
         check()
         while _in_flight[model] >= setting.concurrency:
-            _slot_freed.wait(0.25)
+            _slot_freed.wait(_CHECK_EVERY)
             check()
         _in_flight[model] += 1
     try:

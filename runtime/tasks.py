@@ -38,10 +38,11 @@ def test_model(context: jobs.Context) -> dict[str, Any]:
 @signals.worker_ready.connect
 def _start_threads(sender: Any, **_: Any) -> None:
     queues = set(sender.app.amqp.queues.consume_from)
-    scheduler.sweep(starting=True)
+    # These come first: Celery swallows an error here, and would leave the worker running without them.
     _repeat(worker.heartbeat, every=min(1.0, settings.PAWL_LEASE_SECONDS / 5))
     if jobs.CONTROL in queues:
         _repeat(_sweep, every=settings.PAWL_LEASE_SECONDS / 4)
+    scheduler.sweep(starting=True)
     if jobs.ROLLOUTS in queues:
         # An SDK takes seconds to import, which the first verdict should not wait for.
         in_use = {*ModelSetting.objects.values_list("provider", flat=True), settings.PAWL_MODEL.split(":")[0]}
@@ -56,7 +57,7 @@ def _hand_back_jobs(**_: Any) -> None:
 
 def _sweep() -> None:
     scheduler.sweep()
-    scheduler.swept.send(Job)
+    scheduler.swept.send_robust(Job)
 
 
 def _repeat(chore: Callable[[], None], every: float) -> None:

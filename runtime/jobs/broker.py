@@ -1,12 +1,14 @@
-"""Celery's filesystem transport, made safe against a reader that finds a message half written."""
+"""Celery's filesystem transport, made safe against half-written messages and kept inside its folder."""
 
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
+from queue import Empty
 from typing import Any
 
 from kombu.transport import filesystem
-from kombu.utils.json import dumps
+from kombu.utils.json import dumps, loads
 
 
 class Channel(filesystem.Channel):
@@ -22,11 +24,21 @@ class Channel(filesystem.Channel):
 
     get_table = filesystem.virtual.Channel.get_table
 
-    def _put(self, queue: str, message: Any, **options: Any) -> None:
+    def _put(self, queue: str, payload: Any, **options: Any) -> None:  # type: ignore[override]
         name = f"{time.time_ns()}_{uuid.uuid4().hex}.{queue}.msg"
         draft = self.drafts / name
-        draft.write_text(dumps(message), encoding="utf-8")
+        draft.write_text(dumps(payload), encoding="utf-8")
         draft.replace(self.data_folder_out / name)
+
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
+        # Kombu's own passes each message through the temporary folder, and takes none while that is full.
+        for path in sorted(self.data_folder_in.glob(f"*.{queue}.msg")):
+            # Another reader may delete it first, and a power cut may have left it empty.
+            with suppress(FileNotFoundError, ValueError):
+                message = path.read_bytes()
+                path.unlink()
+                return loads(message)
+        raise Empty
 
 
 class Transport(filesystem.Transport):

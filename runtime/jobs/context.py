@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from runtime.jobs import events
 from runtime.models import Job
@@ -27,6 +28,7 @@ class TimeIsUp(PawlError):
 class Context:
     def __init__(self, job: Job, seconds: float) -> None:
         self.job = job
+        self.lease = job.lease  # Kept apart, because ending or reloading the job changes its copy.
         self.seconds = seconds
         self.deadline = time.monotonic() + seconds
         self.interrupted = threading.Event()
@@ -47,31 +49,28 @@ class Context:
         self.seconds += seconds
         self.deadline += seconds
 
-    def sleep(self, seconds: float) -> None:
-        self.interrupted.wait(max(0, min(seconds, self.deadline - time.monotonic())))
-        self.check()
-
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """A transaction that goes ahead only while this worker holds the lease."""
         with transaction.atomic():
             lock(self.job.parent_id)
-            if (
-                not Job.objects.select_for_update(no_key=True)
-                .filter(pk=self.job.pk, lease=self.job.lease)
-                .exists()
-            ):
+            if not self._held().select_for_update(no_key=True).exists():
                 raise Interrupted
             yield
 
     def save(self, **progress: Any) -> None:
-        """Store progress for the page and for a later resumption. Call it inside `transaction`."""
+        """Store progress for the page and for a later resumption."""
         self.job.result = {**self.job.result, **progress}
-        Job.objects.filter(pk=self.job.pk).update(result=self.job.result)
+        if not self._held().update(result=self.job.result):
+            raise Interrupted
 
     def emit(self, kind: str, **data: Any) -> None:
         """Add an event to the stream that users watch, which for a child is its parent's."""
-        events.emit(self.job.parent_id or self.job.pk, kind, data)
+        with self.transaction():
+            events.emit(self.job.parent_id or self.job.pk, kind, data)
+
+    def _held(self) -> QuerySet[Job]:
+        return Job.objects.filter(pk=self.job.pk, lease=self.lease)
 
 
 def lock(job_id: int | None) -> None:

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from runtime.jobs import lifecycle
 from runtime.jobs.context import lock
-from runtime.models import Job
+from runtime.models import Job, ModelCall
 
 MAX_CRASHES = 5
 _BATCH = 500
@@ -37,6 +37,9 @@ def _recover(job: Job) -> None:
     lapsed = Job.objects.filter(pk=job.pk, lease=job.lease, lease_expires_at__lt=timezone.now())
     if not lapsed.update(crashes=F("crashes") + 1):
         return
+    job.model_calls.filter(state=ModelCall.State.PENDING).update(
+        state=ModelCall.State.FAILED, error="Its worker died; cost estimated."
+    )
     job.refresh_from_db()
     if job.crashes < MAX_CRASHES:
         lifecycle.requeue(job)

@@ -28,6 +28,8 @@ def run(job_id: int) -> None:
     context = Context(job, KINDS[job.kind].seconds)
     _running.add(context)
     try:
+        if _stopping.is_set():  # `stop` came during the claim, and so missed this job.
+            raise Interrupted
         _work(context)
     except Interrupted:
         # If the lease is still ours the worker is stopping, and the next one should not wait for it to lapse.
@@ -44,7 +46,7 @@ def heartbeat() -> None:
     contexts = [context for context in _running.copy() if time.monotonic() < context.deadline + grace]
     if not contexts:
         return
-    leases = {context: context.job.lease for context in contexts}
+    leases = {context: context.lease for context in contexts}
     held = Job.objects.filter(pk__in=[context.job.pk for context in contexts], lease__in=leases.values())
     expiries = dict(held.values_list("lease", "lease_expires_at"))
     renewed = lifecycle.lease_end()
@@ -66,6 +68,12 @@ def _work(context: Context) -> None:
     job = context.job
     try:
         outcome = KINDS[job.kind].handler(context)
+        with context.transaction():
+            if isinstance(outcome, Wait):
+                lifecycle.wait(job)
+            else:
+                job.result = {**job.result, **outcome}
+                lifecycle.end(job, Job.State.DONE)
     except (OperationalError, InterfaceError):
         raise  # The database is away. The lease will lapse, and the job will resume.
     except PawlError as error:
@@ -75,13 +83,6 @@ def _work(context: Context) -> None:
         _fail(
             context, f"Pawl met an internal error ({type(error).__name__}). The worker's log has the details."
         )
-    else:
-        with context.transaction():
-            if isinstance(outcome, Wait):
-                lifecycle.wait(job)
-            else:
-                job.result = {**job.result, **outcome}
-                lifecycle.end(job, Job.State.DONE)
 
 
 def _fail(context: Context, error: str) -> None:
