@@ -47,8 +47,10 @@ class Site:
             )
         said: queue.Queue[str] = queue.Queue()
         threading.Thread(target=self._listen, args=[said], daemon=True).start()
-        self.url, self.sign_in_link = (said.get(timeout=120).rpartition(" ")[2].strip() for _ in range(2))
+        self.url = _last_word(said, 120)
+        self.sign_in_link = _last_word(said, 2)  # There is none once the admin has a password.
         if not self.url:
+            self.process.kill()
             raise RuntimeError(f"The server did not start:\n{self.log}")
         token = json.loads((self.home / "server.json").read_text())["token"]
         headers = {"Authorization": f"Bearer {token}"}
@@ -99,3 +101,10 @@ class Site:
                 said.put(line)
         said.put("")
         said.put("")
+
+
+def _last_word(said: queue.Queue[str], seconds: float) -> str:
+    try:
+        return said.get(timeout=seconds).rpartition(" ")[2].strip()
+    except queue.Empty:
+        return ""

@@ -5,18 +5,22 @@ import logging
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs
 
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from django.conf import settings
+from django.contrib.auth import get_user
+from django.http import HttpRequest, parse_cookie
 from django.urls import path, re_path
 
 from runtime.jobs import events
 from workspaces import tokens
 from workspaces.access import Actor, Permission
 from workspaces.errors import Forbidden, PawlError
+from workspaces.models import User
 from workspaces.rest import one
+from workspaces.text import storable
 
 logger = logging.getLogger(__name__)
 
@@ -67,12 +71,16 @@ class JobEvents(AsyncJsonWebsocketConsumer):
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self.woken.wait(), settings.PAWL_EVENT_POLL_SECONDS)
                 self.woken.clear()
-            await self.close(1000)
+            code = 1000
         except PawlError:
-            await self.close(_FORBIDDEN)
+            code = _FORBIDDEN
+        except OSError:  # How an ASGI server says that the client has left.
+            code = 1011
         except Exception:
             logger.exception("A socket failed; its page will reconnect")
-            await self.close(1011)
+            code = 1011
+        with suppress(OSError):
+            await self.close(code)
 
     async def _send_unseen(self) -> bool:
         """Returns whether more may come."""
@@ -97,16 +105,17 @@ class JobEvents(AsyncJsonWebsocketConsumer):
 
     def _actor(self) -> Actor:
         scheme, _, secret = self.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and (token := tokens.authenticate(secret)):
+        if scheme.lower() == "bearer" and (token := tokens.authenticate(secret.strip())):
             return Actor(token.user, token)
         # A browser sends its cookies with any site's socket, so the page must be one of ours.
-        origin = self.headers.get("origin", "")
-        ours = urlsplit(origin).netloc == self.headers.get("host") or (
-            origin and origin == settings.PAWL_PUBLIC_URL
-        )
-        session = import_module(settings.SESSION_ENGINE).SessionStore()
-        if ours and self.scope["user"].is_authenticated and session.exists(self.scope["session"].session_key):
-            return Actor(self.scope["user"]._wrapped)
+        host, origin = self.headers.get("host"), self.headers.get("origin")
+        if origin and origin in (f"http://{host}", f"https://{host}", settings.PAWL_PUBLIC_URL):
+            # Loaded afresh, so that signing out, a new password or a closed account ends the socket.
+            key = parse_cookie(self.headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME, "")
+            request = HttpRequest()
+            request.session = import_module(settings.SESSION_ENGINE).SessionStore(storable(key))
+            if isinstance(user := get_user(request), User):
+                return Actor(user)
         raise Forbidden("Sign in first.")
 
 

@@ -3,7 +3,6 @@ import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.asgi import get_asgi_application
 
@@ -46,4 +45,4 @@ async def _limited(
         await _django(scope, counting, send)
 
 
-application = ProtocolTypeRouter({"http": _limited, "websocket": AuthMiddlewareStack(URLRouter(routes))})
+application = ProtocolTypeRouter({"http": _limited, "websocket": URLRouter(routes)})

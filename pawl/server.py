@@ -4,8 +4,9 @@ import shutil
 import signal
 import socket
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import uvicorn
 from asgiref.sync import sync_to_async
@@ -16,6 +17,7 @@ from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock, Timeout
 
 from pawl import home
+from pawl.celery import app
 from pawl.demo import seeding
 from pawl.workers import Supervised
 from runtime import jobs, roles
@@ -29,7 +31,7 @@ _ANY_ADDRESS = ("0.0.0.0", "::")
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, on_ready: Callable[[], None]) -> None:
+    def __init__(self, on_ready: Callable[[], None], on_stop: Callable[[], None]) -> None:
         config = uvicorn.Config(
             "pawl.asgi:application",
             lifespan="off",
@@ -41,11 +43,15 @@ class _Server(uvicorn.Server):
         )
         config.load()
         super().__init__(config)
-        self.on_ready = on_ready
+        self.on_ready, self.on_stop = on_ready, on_stop
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         await sync_to_async(self.on_ready)()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.on_stop()
+        await super().shutdown(sockets)
 
 
 def serve(host: str, port: int, *, with_workers: bool) -> None:
@@ -58,44 +64,72 @@ def serve(host: str, port: int, *, with_workers: bool) -> None:
             stack.enter_context(FileLock(settings.PAWL_HOME / "serve.lock", timeout=0))
         except Timeout:
             raise PawlError(f"Another `pawl serve` is already using {settings.PAWL_HOME}.") from None
-        listener = stack.enter_context(_bind(host, port))
+        listener = stack.enter_context(_socket(host))
+        with _claiming(host, port):
+            listener.bind((host, port))  # A port in use is reported at once, and nobody connects too early.
         url = _url("127.0.0.1" if host in _ANY_ADDRESS else host, listener.getsockname()[1])
+        _check_broker()
         _migrate()
         admin = _admin()
         fresh = seeding.seed(admin, url) if settings.PAWL_DEMO else []
         workers = [Supervised(queue) for queue in (jobs.CONTROL, jobs.ROLLOUTS) if with_workers]
-        stack.callback(_stop, workers)
+        for worker in workers:
+            stack.callback(worker.join)
+
+        def stop_workers() -> None:
+            """Before the site closes, or they would take the loss of the demo's model for an outage."""
+            for worker in workers:
+                worker.stop()
+
+        stack.callback(stop_workers)
 
         def on_ready() -> None:
             seeding.calibrate(fresh)
             _announce(admin, settings.PAWL_PUBLIC_URL or url)
 
-        server = _Server(on_ready)
+        server = _Server(on_ready, stop_workers)
         for worker in workers:
             worker.wait_until_ready()
+        with _claiming(host, port):
+            listener.listen()  # Two servers that start together can both bind. Only one can listen.
         _leave_address(admin, url)
         server.run([listener])
 
 
-def _bind(host: str, port: int) -> socket.socket:
-    """Bound but not yet listening: a port in use is reported at once, and nobody connects too early."""
+def _socket(host: str) -> socket.socket:
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    return listener
+
+
+@contextmanager
+def _claiming(host: str, port: int) -> Iterator[None]:
     try:
-        listener.bind((host, port))
+        yield
     except OSError as error:
-        listener.close()
         raise PawlError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --port."
         ) from None
-    return listener
 
 
 def _url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+def _check_broker() -> None:
+    """A worker would wait for it without end, and the site would never open."""
+    try:
+        with app.connection_for_write() as broker:
+            broker.connect()
+    except Exception as error:
+        raise PawlError(f"Cannot reach the broker; check PAWL_REDIS_URL. {error}") from None
+
+
 def _migrate() -> None:
+    if connection.vendor == "sqlite":
+        # It holds sessions, and a PAWL_HOME that the user made may be open to all.
+        with suppress(FileExistsError):  # Closing an open database's file would drop SQLite's locks.
+            Path(connection.settings_dict["NAME"]).touch(mode=0o600, exist_ok=False)
     try:
         executor = MigrationExecutor(connection)
     except OperationalError as error:
@@ -119,13 +153,7 @@ def _leave_address(admin: User, url: str) -> None:
 
 
 def _announce(admin: User, url: str) -> None:
-    print(f"Pawl is ready at {url}", flush=True)
+    lines = f"Pawl is ready at {url}\n"
     if not admin.has_usable_password():
-        print(f"Sign in as {admin} with this one-time link: {url}{tokens.sign_in_path(admin)}", flush=True)
-
-
-def _stop(workers: list[Supervised]) -> None:
-    for worker in workers:
-        worker.stop()
-    for worker in workers:
-        worker.join()
+        lines += f"Sign in as {admin} with this one-time link: {url}{tokens.sign_in_path(admin)}\n"
+    print(lines, end="", flush=True)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 _CONTROL_SLOTS = 4
 _READY = "ready"
+_SECONDS_TO_STOP = 10
 
 
 def work(queues: Sequence[str], slots: int | None = None, *, supervised: bool = False) -> None:
@@ -61,12 +63,13 @@ class Supervised:
         threading.Thread(target=self._watch, daemon=True).start()
 
     def stop(self) -> None:
-        self._stopping.set()
-        self._process.terminate()
+        if not self._stopping.is_set():
+            self._stopping.set()
+            self._process.terminate()
 
     def join(self) -> None:
         try:
-            self._process.wait(timeout=10)
+            self._process.wait(timeout=_SECONDS_TO_STOP)
         except subprocess.TimeoutExpired:
             self._process.kill()
 
@@ -97,6 +100,8 @@ def _report_ready(**_: Any) -> None:
 def _stop_with_supervisor() -> None:
     os.read(sys.stdin.fileno(), 1)  # Returns when the supervisor's end closes, however it died.
     os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(_SECONDS_TO_STOP)
+    os._exit(1)  # A job is stuck, and nobody else is left to end this process.
 
 
 def _keep_djangos_logging(**_: Any) -> None:
