@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 
 # uv installs in seconds. It does not read pip's configuration, so pip takes over where uv cannot.
 install-with = $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt -e '$(1)' \
 	|| $(BIN)/python -m pip install --quiet -c constraints.txt -e '$(1)'
 
-.PHONY: run install test lint bench
+.PHONY: run install test test-postgresql lint bench
 
 run: install  ## Start the site, its workers and the demo. Options go in ARGS, as in ARGS="--port 9000".
 	$(BIN)/pawl serve --demo $(ARGS)
@@ -13,7 +14,12 @@ run: install  ## Start the site, its workers and the demo. Options go in ARGS, a
 install: .venv/.installed
 
 test: .venv/.installed-test
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
+
+test-postgresql: .venv/.installed-test  ## The job and gate tests again, on a PostgreSQL started for them.
+	$(BIN)/python -m tests.services $(PYTEST) -p tests.database_only $(ARGS) \
+		tests/workspaces tests/runtime/test_*.py tests/skills tests/traces tests/judging \
+		tests/pawl/test_routes.py tests/frontend/test_sockets.py
 
 lint: .venv/.installed-lint
 	$(BIN)/ruff check .
