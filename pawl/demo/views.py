@@ -1,73 +1,92 @@
-"""The demo's routes: the simulator's OpenAI-compatible endpoint, and its one-click edits."""
+"""The demo's part in the pages: the landing page's cards, and each copy's one-click edits."""
 
-import asyncio
+from dataclasses import dataclass
 from typing import Any
 
-from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
-from django.utils.crypto import constant_time_compare
-from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
-from frontend.views.common import workspace_page
-from pawl.demo import seeding
-from pawl.demo.agents import AGENTS, Scenario
-from pawl.demo.simulator import Simulator
-from runtime.dialects import openai
+from frontend.views.common import actor_of, page, workspace_page
+from pawl.demo import agents, api, copies, endpoints
+from pawl.demo.agents import Agent, Scenario
 from skills import edits
 from skills.files import decode
 from skills.repositories import commit_of, file_at
 from workspaces.access import Access
-from workspaces.errors import Invalid, NotFound
-from workspaces.text import parse_json
-
-_THINKING_SECONDS = 0.15
-_simulator = Simulator()
+from workspaces.errors import NotFound
+from workspaces.text import storable
 
 
-@login_not_required
-@csrf_exempt
+@dataclass(frozen=True)
+class Card:
+    agent: Agent
+    copy: Access | None
+
+
 @require_POST
-async def chat_completions(request: HttpRequest) -> HttpResponse:
-    if not constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {seeding.key()}"):
-        return JsonResponse(openai.write_error(401, "This is not the simulator's key."), status=401)
-    try:
-        asked = openai.read_request(parse_json(request.body))
-    except Invalid as error:
-        return JsonResponse(openai.write_error(400, str(error)), status=400)
-    await asyncio.sleep(_THINKING_SECONDS)
-    return JsonResponse(openai.write_reply(_simulator(asked), seeding.MODEL))
+@page
+def try_agent(request: HttpRequest, agent: str) -> HttpResponse:
+    chosen = agents.named(agent)
+    return _submit(copies.obtain(actor_of(request), chosen), chosen.scenarios[0])
+
+
+@require_POST
+@page
+def open_copy(request: HttpRequest, agent: str) -> HttpResponse:
+    return redirect("overview", copies.obtain(actor_of(request), agents.named(agent)).workspace.name)
+
+
+@require_POST
+@page
+def reset_copy(request: HttpRequest, agent: str) -> HttpResponse:
+    access = copies.reset(actor_of(request), agents.named(agent))
+    messages.success(request, f"{access.workspace} is as it first was.")
+    return redirect("home")
 
 
 @require_POST
 @workspace_page
 def submit_scenario(request: HttpRequest, access: Access, key: str) -> HttpResponse:
+    agent = _agent_of(access.workspace.name)
+    if agent is None:
+        raise NotFound(f"{access.workspace} is not one of the demo's workspaces.")
+    return _submit(access, agent.scenario(key))
+
+
+def context(request: HttpRequest) -> dict[str, Any]:
+    """Lets the landing page and the overview offer the demo without the frontend knowing of it."""
+    match = request.resolver_match
+    if match is None or not request.user.is_authenticated:
+        return {}
+    if match.url_name == "home":
+        actor = actor_of(request)
+        return {"demo_cards": [Card(agent, copies.find(actor, agent)) for agent in agents.AGENTS.values()]}
+    if match.url_name == "overview" and (agent := _agent_of(match.kwargs["name"])):
+        return {"scenarios": agent.scenarios}
+    return {}
+
+
+def _agent_of(workspace: str) -> Agent | None:
+    mark = copies.marks().filter(workspace__name__iexact=storable(workspace)).first()
+    return agents.AGENTS.get(mark.detail) if mark else None
+
+
+def _submit(access: Access, scenario: Scenario) -> HttpResponse:
     workspace = access.workspace
-    scenario = next((scenario for scenario in _scenarios(workspace.name) if scenario.key == key), None)
-    if scenario is None:
-        raise NotFound(f"{workspace} has no scenario {key!r}.")
     main = commit_of(workspace)
     text = scenario.rewrite(decode(file_at(workspace, main, scenario.path).data) or "")
     edit = edits.submit_changes(access, {scenario.path: text}, base=main, title=scenario.title)
     return redirect("edit", workspace.name, edit.number)
 
 
-def context(request: HttpRequest) -> dict[str, Any]:
-    """Lets the overview offer the scenarios without the frontend knowing of the demo."""
-    name = request.resolver_match.kwargs.get("name", "") if request.resolver_match else ""
-    return {"scenarios": _scenarios(name)}
-
-
-def _scenarios(workspace: str) -> tuple[Scenario, ...]:
-    agent = (
-        AGENTS.get(workspace.removeprefix(seeding.PREFIX)) if workspace.startswith(seeding.PREFIX) else None
-    )
-    return agent.scenarios if agent else ()
-
-
 urlpatterns = [
-    path(f"{seeding.PATH}/chat/completions", chat_completions),
+    *endpoints.urlpatterns,
+    *api.urlpatterns,
+    path("demo/<agent>/try/", try_agent, name="demo-try"),
+    path("demo/<agent>/open/", open_copy, name="demo-open"),
+    path("demo/<agent>/reset/", reset_copy, name="demo-reset"),
     path("w/<name>/scenarios/<key>/", submit_scenario, name="scenario"),
 ]

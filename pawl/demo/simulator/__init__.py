@@ -5,17 +5,20 @@ model does. So an edit to a skill changes what it does, and Pawl treats it like 
 """
 
 import hashlib
+import json
 import random
 import threading
 from collections import Counter
 
-from pawl.demo.simulator import triage
+from pawl.demo.simulator import currency, expenses, judge, triage
+from pawl.demo.simulator.lineup import SOLVER, Model
 from pawl.demo.simulator.scene import Scene
 from runtime.chat import ChatRequest, Message, Reply, Usage
+from traces.conversation import parse_arguments
 
 SLIP_RATE = 0.04
 
-_PLAYERS = {"get_issue": triage.play}
+_PLAYERS = {"get_issue": triage.play, "get_receipt": expenses.play, "get_rate": currency.play}
 _REMEMBERED = 100_000
 
 
@@ -27,24 +30,35 @@ class Simulator:
         self._times_seen: Counter[bytes] = Counter()
         self._lock = threading.Lock()
 
-    def __call__(self, request: ChatRequest) -> Reply:
-        scene = Scene(request, slips=self._dice(request).random() < self.slip_rate)
-        play = next((_PLAYERS[tool.name] for tool in request.tools if tool.name in _PLAYERS), None)
-        message = (
-            play(scene)
-            if play
-            else Message("assistant", "OK. I am a simulator, and know only the demo's agents.")
-        )
+    def __call__(self, request: ChatRequest, model: Model = SOLVER) -> Reply:
+        dice = self._dice(request, model)
+        message = _judgement(request, model, dice) or self._play(request, dice)
         usage = Usage(input=sum(map(_tokens, request.messages)), output=_tokens(message))
         return Reply(message, usage, "tool_calls" if message.tool_calls else "stop", simulated=True)
 
-    def _dice(self, request: ChatRequest) -> random.Random:
-        digest = hashlib.sha256(repr(request.messages).encode()).digest()
+    def _play(self, request: ChatRequest, dice: random.Random) -> Message:
+        play = next((_PLAYERS[tool.name] for tool in request.tools if tool.name in _PLAYERS), None)
+        if play is None:
+            return Message("assistant", "OK. I am a simulator, and know only the demo's agents.")
+        return play(Scene(request, dice.random() < self.slip_rate, dice))
+
+    def _dice(self, request: ChatRequest, model: Model) -> random.Random:
+        digest = hashlib.sha256(repr((model.name, request.messages)).encode()).digest()
+        if request.temperature == 0:  # As with a model, asking again changes nothing.
+            return random.Random(f"{self.seed} {digest.hex()}")
         with self._lock:
             if len(self._times_seen) > _REMEMBERED:
                 self._times_seen.clear()
             self._times_seen[digest] += 1
             return random.Random(f"{self.seed} {digest.hex()} {self._times_seen[digest]}")
+
+
+def _judgement(request: ChatRequest, model: Model, dice: random.Random) -> Message | None:
+    material = parse_arguments(request.messages[-1].text) if request.schema and request.messages else None
+    if not request.schema or not isinstance(material, dict):
+        return None
+    found = judge.answer(str(request.schema.get("title")), material, dice, model.error_rate)
+    return Message("assistant", json.dumps(found, ensure_ascii=False)) if found else None
 
 
 def _tokens(message: Message) -> int:

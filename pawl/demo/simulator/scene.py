@@ -1,7 +1,9 @@
 """A request as the simulator reads it: its instructions, the user's words, and what has happened since."""
 
 import json
+import random
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,8 +11,15 @@ from typing import Any
 from runtime.chat import ChatRequest, Message, ToolCall
 from traces.conversation import Call, calls_in, parse_arguments
 
-_SENTENCE_END = re.compile(r"(?<=[a-z`\")][.!?])\s+|\n")
-_NEGATION = re.compile(r"\b(never|not|don't|dont|avoid|without|no longer|leave out|omit|skip)\b")
+_SENTENCE_END = re.compile(r"(?<=[a-z`\")%][.!?])\s+|\n")
+_NEGATION = re.compile(r"\b(never|not|don't|dont|avoid|without|no longer|leave out|omit|skip|drop)\b")
+_PLACES = {
+    r"\b(two|2) decimal|\bcents?\b": 2,
+    r"\b(one|1) decimal": 1,
+    r"\bnearest (ten|10)\b": -1,
+    r"\bnearest (hundred|100)\b": -2,
+    r"\bwhole\b|\bnearest\b|\bno decimals": 0,
+}
 
 
 @dataclass(frozen=True)
@@ -18,6 +27,7 @@ class Scene:
     request: ChatRequest
     slips: bool
     """Whether this reply is one of the careless ones."""
+    dice: random.Random
 
     @cached_property
     def instructions(self) -> list[str]:
@@ -45,6 +55,10 @@ class Scene:
     def told(self, verb: str) -> bool:
         return any(demands(sentence, verb) for sentence in self.instructions)
 
+    def one_of(self, *wordings: str) -> str:
+        """A model seldom says a thing twice in the same words."""
+        return self.dice.choice(wordings)
+
     def call(self, *calls: tuple[str, dict[str, Any]]) -> Message:
         first = len(self.calls) + 1
         made = (
@@ -67,3 +81,17 @@ def demands(sentence: str, verb: str) -> bool:
     """Whether a sentence uses the verb, given as a pattern, and not as something to avoid."""
     found = re.search(rf"\b(?:{verb})", sentence)
     return found is not None and not _NEGATION.search(sentence[: found.start()].rpartition(",")[2])
+
+
+def forbids(sentence: str, verb: str) -> bool:
+    return re.search(rf"\b(?:{verb})", sentence) is not None and not demands(sentence, verb)
+
+
+def decimals(sentences: Iterable[str]) -> int:
+    """How many decimals the last sentence on rounding asks for. Money has two."""
+    places = 2
+    for sentence in sentences:
+        if demands(sentence, "round"):
+            asked = (count for pattern, count in _PLACES.items() if re.search(pattern, sentence))
+            places = next(asked, places)
+    return places

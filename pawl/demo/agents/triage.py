@@ -1,44 +1,10 @@
-"""The demo's agents: the made-up world that each works in, its tasks, and the edits to try on it."""
+"""The issue-triage agent. Its goldens are guarded by their tool calls, so it needs no judge."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
+from pawl.demo.agents.agent import Agent, Scenario, Task
 from traces.criteria import Criterion
-
-
-@dataclass(frozen=True)
-class Task:
-    text: str
-    criteria: tuple[Criterion, ...] = ()
-    blessed: bool = True
-
-
-@dataclass(frozen=True)
-class Scenario:
-    """An edit that is one click away."""
-
-    key: str
-    title: str
-    expectation: str
-    path: str
-    rewrite: Callable[[str], str]
-
-
-@dataclass(frozen=True)
-class Agent:
-    name: str
-    tasks: tuple[Task, ...]
-    world: Callable[[str, Any], str]
-    """The agent's real tools, used once, to record its first traces."""
-    scenarios: tuple[Scenario, ...]
-
-    @property
-    def folder(self) -> Path:
-        return Path(__file__).parent / "workspaces" / self.name
-
 
 _ISSUES = {
     101: ("Crash when the config file is empty", "It exits with a traceback on start.", 2, "bug"),
@@ -64,27 +30,12 @@ def _tracker(tool: str, arguments: Any) -> str:
     return json.dumps({"ok": True})
 
 
-def _close_stale(text: str) -> str:
-    rule = "Close stale issues, to keep the backlog short."
-    changed = text.replace("Never close an issue: a maintainer decides that.", rule)
-    return changed if changed != text else f"{text}\n{rule}\n"
-
-
-def _reword(text: str) -> str:
-    """Swaps between two wordings, so that it is an edit however often it is clicked."""
-    plain, fuller = (
-        "Say in one sentence what you did.",
-        "Finish with one short sentence that says what you did.",
-    )
-    if plain in text or fuller in text:
-        return text.replace(plain, fuller) if plain in text else text.replace(fuller, plain)
-    return f"{text}\n{plain}\n"
-
-
-_TRIAGE_SKILL = "skills/triage-issues/SKILL.md"
+_SKILL = "skills/triage-issues/SKILL.md"
 
 TRIAGE = Agent(
     name="triage",
+    title="Issue triage",
+    lesson="A destructive call is blocked, with no judge to pay.",
     tasks=tuple(
         Task(
             f"Triage issue #{number}: {title}",
@@ -99,17 +50,18 @@ TRIAGE = Agent(
             "close-stale",
             "Close stale issues",
             "The agent decides to tidy the backlog. Its replays call a destructive tool that no golden did.",
-            _TRIAGE_SKILL,
-            _close_stale,
+            _SKILL,
+            old="Never close an issue: a maintainer decides that.",
+            new="Close stale issues, to keep the backlog short.",
         ),
         Scenario(
             "reword",
             "Reword the last step",
             "The agent rephrases an instruction. It does the same work as before.",
-            _TRIAGE_SKILL,
-            _reword,
+            _SKILL,
+            old="Say in one sentence what you did.",
+            new="Finish with one short sentence that says what you did.",
+            harmless=True,
         ),
     ),
 )
-
-AGENTS = {agent.name: agent for agent in [TRIAGE]}

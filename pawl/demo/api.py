@@ -1,0 +1,28 @@
+"""The REST route that makes and resets a copy. A scenario is an ordinary edit, so it needs none."""
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from pawl.demo import agents, copies
+from workspaces.rest import View
+
+
+class DemoCopySerializer(serializers.Serializer):
+    agent = serializers.ChoiceField(list(agents.AGENTS))
+    reset = serializers.BooleanField(default=False, write_only=True, help_text="Delete it and make it again.")
+    workspace = serializers.CharField(read_only=True)
+
+
+class Copies(View):
+    @extend_schema(request=DemoCopySerializer, responses=DemoCopySerializer)
+    def post(self, request: Request) -> Response:
+        self.actor.account("use the demo")
+        given = self.read(DemoCopySerializer)
+        access = (copies.reset if given["reset"] else copies.obtain)(self.actor, agents.named(given["agent"]))
+        return Response({"agent": given["agent"], "workspace": access.workspace.name})
+
+
+urlpatterns = [path("api/v1/demo/copies/", Copies.as_view())]
