@@ -22,20 +22,20 @@ THINKING_SECONDS = 0.15
 _simulator = Simulator()
 
 
-def _keyed(answer: Callable[[dict[str, Any]], Awaitable[HttpResponse]]) -> Callable[..., Any]:
+def _keyed(answer: Callable[..., Awaitable[HttpResponse]]) -> Callable[..., Any]:
     """A view that hands `answer` the JSON object of a POST with the simulator's key."""
 
     @login_not_required
     @csrf_exempt
     @require_POST
-    async def view(request: HttpRequest) -> HttpResponse:
+    async def view(request: HttpRequest, **parts: str) -> HttpResponse:
         if not constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {wiring.key()}"):
             return JsonResponse(openai.write_error(401, "This is not the simulator's key."), status=401)
         try:
             body = parse_json(request.body)
             if not isinstance(body, dict):
                 raise Invalid("The body must be a JSON object.")
-            return await answer(body)
+            return await answer(body, **parts)
         except Invalid as error:
             return JsonResponse(openai.write_error(400, str(error)), status=400)
 
@@ -49,9 +49,8 @@ async def _complete(body: dict[str, Any]) -> HttpResponse:
     return JsonResponse(openai.write_reply(_simulator(asked, model), model.name))
 
 
-async def _perform(body: dict[str, Any]) -> HttpResponse:
-    result = market.perform(market.TODAY, str(body.get("tool")), body.get("arguments"))
-    return HttpResponse(result, content_type="text/plain; charset=utf-8")
+async def _perform(body: dict[str, Any], tool: str) -> HttpResponse:
+    return HttpResponse(market.perform(market.TODAY, tool, body), content_type="text/plain")
 
 
 async def _search(body: dict[str, Any]) -> HttpResponse:
@@ -60,6 +59,6 @@ async def _search(body: dict[str, Any]) -> HttpResponse:
 
 urlpatterns = [
     path(f"{wiring.MODEL_PATH}/chat/completions", _keyed(_complete)),
-    path(wiring.LOOKUP_PATHS[Lookup.Duty.TOOLS], _keyed(_perform)),
+    path(f"{wiring.LOOKUP_PATHS[Lookup.Duty.TOOLS]}/<tool>", _keyed(_perform)),
     path(wiring.LOOKUP_PATHS[Lookup.Duty.FACTS], _keyed(_search)),
 ]

@@ -6,7 +6,7 @@ from django.utils.crypto import salted_hmac
 
 from pawl.demo.agents import Agent
 from pawl.demo.simulator import lineup
-from runtime import roles, sealing
+from runtime import lookups, roles
 from runtime.models import Lookup, ModelRole, ModelSetting
 from workspaces.access import Access
 from workspaces.errors import PawlError
@@ -53,6 +53,4 @@ def connect(workspace: Workspace, agent: Agent) -> None:
         )
     if any(task.facts for task in agent.tasks):
         for duty, path in LOOKUP_PATHS.items():
-            workspace.lookups.create(
-                duty=duty, kind=Lookup.Kind.URL, target=f"{_url}/{path}", sealed_key=sealing.seal(key())
-            )
+            lookups.configure(Access(workspace), duty, Lookup.Kind.URL, f"{_url}/{path}", key=key())
