@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 
+from judging import policy
 from judging.models import GateSetting
 from runtime import roles
 from runtime.models import Budget, ModelSetting
@@ -93,20 +94,34 @@ class ModelSettingForm(forms.ModelForm):
 class BudgetForm(forms.ModelForm):
     class Meta:
         model = Budget
-        fields = ["monthly_dollars", "monthly_tokens"]
-        labels = {"monthly_dollars": "Dollars a month", "monthly_tokens": "Tokens a month"}
+        fields = ["monthly_dollars", "monthly_tokens", "edit_dollars"]
+        labels = {
+            "monthly_dollars": "Dollars a month",
+            "monthly_tokens": "Tokens a month",
+            "edit_dollars": "Dollars an edit",
+        }
         help_texts = dict.fromkeys(fields, "Blank for no limit.")
 
 
 class GateForm(forms.ModelForm):
     class Meta:
         model = GateSetting
-        fields = ["thoroughness", "replay_budget"]
-        labels = {"replay_budget": "Most replays for one edit"}
+        fields = policy.FIELDS
+        labels = {
+            "replay_budget": "Most replays for one edit",
+            "token_growth": "Most growth in the agent's tokens, in percent",
+            "turn_growth": "Most growth in the agent's model calls, in percent",
+            "play_user": "Let a model play the user",
+            "patrol_hours": "Replay unchanged main every so many hours",
+        }
         help_texts = {
             "thoroughness": "Standard finds a golden that breaks, and an overall fall. Thorough also finds one "
             "that fails half the time, for several times the replays.",
             "replay_budget": "Blank lets it follow the number of goldens. An edit that runs out is held.",
+            "token_growth": "An edit that goes past it is held. Blank for no limit.",
+            "turn_growth": "An edit that goes past it is held. Blank for no limit.",
+            "play_user": "When the built-in agent asks something that the recording does not answer.",
+            "patrol_hours": "Tells a changed model or world from a changed skill. Blank for never.",
         }
 
 

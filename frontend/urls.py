@@ -1,7 +1,18 @@
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
-from frontend.views import account, edits, goldens, jobs, settings, skills, traces, workspaces
+from frontend.views import (
+    account,
+    coverage,
+    drift,
+    edits,
+    goldens,
+    jobs,
+    settings,
+    skills,
+    traces,
+    workspaces,
+)
 
 workspace = [
     path("", workspaces.overview, name="overview"),
@@ -21,11 +32,14 @@ workspace = [
     path("goldens/calibrate/", goldens.calibrate, name="calibrate"),
     path("goldens/<int:id>/", goldens.golden, name="golden"),
     path("goldens/<int:id>/retire/", goldens.retire, name="retire"),
+    *coverage.urlpatterns,
+    *drift.urlpatterns,
     path("review/", edits.queue, name="review"),
     path("edits/", edits.index, name="edits"),
     path("edits/new/", edits.upload, name="upload-edit"),
     path("edits/<int:number>/", edits.edit, name="edit"),
     path("edits/<int:number>/goldens/<int:version>/", edits.side_by_side, name="side-by-side"),
+    path("edits/<int:number>/rest/", edits.rest, name="rest"),
     path("edits/<int:number>/<verb>/", edits.act, name="act"),
     path("jobs/", jobs.index, name="jobs"),
     path("jobs/<int:id>/", jobs.job, name="job"),

@@ -5,16 +5,16 @@ stops when its golden, the model or the manifest changes, or when a person overr
 """
 
 import hashlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from judging import gate, replays
+from judging import gate, grading, policy, replays
 from judging.models import Replay
 from runtime import jobs, roles
-from runtime.models import Job, ModelRole
+from runtime.models import Job, ModelRole, ModelSetting
 from skills import snapshots
 from skills.manifest import Manifest
 from skills.models import Action, Edit
@@ -56,33 +56,60 @@ class Standing:
         return self.replays[-1].cause if self.reproducible is False else ""
 
 
-def harness_of(workspace: Workspace, manifest: Manifest) -> str:
+def harness_of(workspace: Workspace, manifest: Manifest, solver: ModelSetting | None = None) -> str:
     """A digest of all that shapes a replay's outcome apart from the golden and the edit."""
-    solver = roles.setting_for(workspace, ModelRole.SOLVER)
-    rules = manifest.model_dump(mode="json", include={"agent", "effects", "tool_error"})
-    return hashlib.sha256(canonical([str(solver), rules]).encode(errors="replace")).hexdigest()
+    solver = solver or roles.setting_for(workspace, ModelRole.SOLVER)
+    rules = manifest.model_dump(mode="json", include={"agent", "effects", "live", "tool_error"})
+    parts = [str(solver), rules, grading.signature(workspace), policy.setting_of(workspace).play_user]
+    return hashlib.sha256(canonical(parts).encode(errors="replace")).hexdigest()
 
 
-def standings(workspace: Workspace, harness: str = "") -> dict[int, Standing]:
-    """The standing of every current golden version, by its id."""
+def stage_of(workspace: Workspace) -> replays.Stage:
+    """For replays of main as it is now."""
+    main = commit_of(workspace)
+    contents = contents_of(workspace, main)
+    return replays.Stage(
+        snapshots.store(workspace, contents.files), harness_of(workspace, contents.manifest), main
+    )
+
+
+def standings(
+    workspace: Workspace, harness: str = "", forks: Mapping[int, int] | None = None
+) -> dict[int, Standing]:
+    """The standing of every current golden version, by its id.
+
+    Replays that start later in a conversation have less to get wrong, so each fork has a record of its
+    own. `forks` says which is wanted; without it, each golden shows its earliest.
+    """
     harness = harness or harness_of(workspace, contents_of(workspace).manifest)
     versions = goldens.current_versions(workspace)
-    found: dict[int, list[Replay]] = {version: [] for version in versions.values_list("pk", flat=True)}
+    found: dict[int, dict[int, list[Replay]]] = {
+        version: {} for version in versions.values_list("pk", flat=True)
+    }
     known = _calibrating(workspace).filter(harness=harness, version__in=versions)
-    for replay in known.select_related("rollout").order_by("pk"):
-        found.get(replay.version_id, []).append(replay)
-    return {version: Standing(seen[-gate.HISTORY :]) for version, seen in found.items()}
+    for replay in known.select_related("rollout").defer("hearing").order_by("pk"):
+        found.get(replay.version_id, {}).setdefault(replay.fork, []).append(replay)
+    return {
+        version: Standing(
+            by_fork.get(min(by_fork, default=0) if forks is None else forks.get(version, 0), [])[
+                -gate.HISTORY :
+            ]
+        )
+        for version, by_fork in found.items()
+    }
 
 
-def history(workspace: Workspace, harness: str) -> dict[int, list[gate.Outcome]]:
-    """The outcomes that the next verdict starts from. Lets go of those that it will not need."""
+def history(workspace: Workspace, harness: str, forks: Mapping[int, int]) -> dict[int, list[gate.Outcome]]:
+    """The outcomes that the next verdict starts from, for the versions in `forks`. Lets go of older ones."""
     kept = {
         # A crash every time is usually the machine's set-up, which may since have been mended.
         version: Standing([]) if all(map(_crashed, standing.replays)) else standing
-        for version, standing in standings(workspace, harness).items()
+        for version, standing in standings(workspace, harness, forks).items()
+        if version in forks
     }
     needed = {replay.pk for standing in kept.values() for replay in standing.replays}
-    surplus = set(_calibrating(workspace).filter(harness=harness).values_list("pk", flat=True)) - needed
+    known = _calibrating(workspace).filter(harness=harness).values_list("pk", "version", "fork")
+    surplus = [pk for pk, version, fork in known if forks.get(version) == fork and pk not in needed]
     _forget(Replay.objects.filter(pk__in=surplus))
     return {version: standing.outcomes for version, standing in kept.items()}
 
@@ -111,13 +138,20 @@ def follow(action: Action) -> None:
         if action.state == Edit.State.UNDONE:
             return
     verdict = edit.verdicts.latest()
-    tried = verdict.replays.filter(side=Replay.Side.NEW, outcome__in=Replay.JUDGED)
+    tried = verdict.evidence.filter(side=Replay.Side.NEW, outcome__in=Replay.JUDGED)
+    _forget(known.filter(version__in=verdict.fixed))
     if action.kind != Action.Kind.MERGE:
         # The gate did not vouch for this edit, so only goldens that it always passed keep their past.
         unharmed = tried.exclude(version__in=tried.exclude(outcome=Replay.Outcome.PASS).values("version"))
-        _forget(known.exclude(version__in=unharmed.values("version")))
-    if verdict.main == action.old:
-        tried.update(calibrates=True)
+        affected = known.filter(version__in=verdict.outcomes_on_main) if verdict.choices else known
+        _forget(affected.exclude(version__in=unharmed.values("version")))
+    if verdict.main == action.old and not verdict.beneath:
+        harness = (
+            harness_of(edit.workspace, contents_of(edit.workspace, action.old).manifest)
+            if edit.solver
+            else verdict.harness
+        )
+        tried.update(calibrates=True, commit=action.new, harness=harness)
 
 
 def start(access: Access, golden_ids: Iterable[int] = (), *, afresh: bool = False) -> Job:
@@ -136,17 +170,14 @@ def start(access: Access, golden_ids: Iterable[int] = (), *, afresh: bool = Fals
 def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
     job = context.job
     if not job.replays.exists():
-        main = commit_of(job.workspace)
-        contents = contents_of(job.workspace, main)
-        harness, chosen = harness_of(job.workspace, contents.manifest), set(job.payload["versions"])
+        stage, chosen = stage_of(job.workspace), job.payload["versions"]
         with context.transaction():
-            context.save(main=main)
+            context.save(main=stage.commit)
             if job.payload["afresh"]:
                 forget_before(job, chosen)
-            known = history(job.workspace, harness)
-        wave = gate.calibration_wave({version: known[version] for version in chosen & known.keys()})
+            wave = gate.calibration_wave(history(job.workspace, stage.harness, dict.fromkeys(chosen, 0)))
         if wave.asks:
-            replays.launch(context, wave, 0, snapshots.store(job.workspace, contents.files), harness)
+            replays.launch(context, stage, replays.drafts(stage, wave, 0))
     if context.has_open_children:
         return jobs.WAIT
     moved = commit_of(job.workspace) != job.result["main"]

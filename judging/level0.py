@@ -8,6 +8,7 @@ from runtime.chat import Message
 from skills.manifest import Manifest
 from skills.patterns import TooSlow
 from traces import conversation, effects
+from traces.conduct import Conduct
 from traces.criteria import Criterion
 from traces.effects import Effect
 from traces.matchers import Matcher
@@ -21,44 +22,65 @@ class Finding:
     cause: str
     """Why it did not pass, as a phrase with the agent for its subject: "called refund(id=7), which…"."""
     difference: effects.Difference
+    for_judges: bool = False
+    """The effects are right, and all that is left open is whether the answer is as good."""
 
 
 def judge(
-    golden: Sequence[Message],
+    golden: Sequence[Message] | None,
     replay: Sequence[Message],
     manifest: Manifest,
     criteria: Sequence[Criterion] = (),
     matchers: Sequence[Matcher] = (),
+    conduct: Sequence[Conduct] = (),
 ) -> Finding:
+    """With no `golden` to follow, as for a written case, the rules alone decide."""
     calls = conversation.calls_in(replay)
-    expected = effects.effects_of(conversation.calls_in(golden), manifest)
-    difference = effects.compare(expected, effects.effects_of(calls, manifest), matchers)
-    if difference.same:
-        outcome, cause = _judge_answer(golden, replay, criteria)
+    difference = effects.Difference((), ())
+    if golden is not None:
+        expected = effects.effects_of(conversation.calls_in(golden), manifest)
+        difference = effects.compare(expected, effects.effects_of(calls, manifest), matchers)
+    breaches = {rule.kind: breach for rule in reversed(conduct) if (breach := rule.breach(replay))}
+    if forbidden := breaches.get("must_not") or breaches.get("ask_first"):
+        return Finding(Outcome.FAIL, forbidden, difference)
+    if breaches or not difference.same:
+        finding = Finding(Outcome.FAIL, breaches.get("must") or _describe(difference), difference)
     else:
-        outcome, cause = Outcome.FAIL, _describe(difference)
+        finding = _judge_answer(golden, replay, criteria, difference)
 
     # An agent that was denied something it asked to read cannot be blamed for what it then left undone.
     missed = next((call for call in calls if call.unserved == "missed"), None)
-    if missed and outcome == Outcome.FAIL and not difference.unexpected:
-        asked = effects.describe_call(missed.tool, missed.arguments)
-        outcome, cause = Outcome.UNCERTAIN, f"asked for {asked}, which the cassette lacks, and then {cause}"
-    return Finding(outcome, cause, difference)
+    if missed and finding.outcome == Outcome.FAIL and not difference.unexpected:
+        return Finding(Outcome.UNCERTAIN, excuse(missed, finding.cause), difference)
+    return finding
+
+
+def excuse(missed: conversation.Call, cause: str) -> str:
+    asked = effects.describe_call(missed.tool, missed.arguments)
+    return f"asked for {asked}, which the cassette lacks, and then {cause}"
 
 
 def _judge_answer(
-    golden: Sequence[Message], replay: Sequence[Message], criteria: Sequence[Criterion]
-) -> tuple[Outcome, str]:
-    if not criteria:
-        if _same_replies(conversation.replies(golden), conversation.replies(replay)):
-            return Outcome.PASS, ""
-        return Outcome.UNCERTAIN, "gave a different answer, and the golden has no criteria to judge it by"
+    golden: Sequence[Message] | None,
+    replay: Sequence[Message],
+    criteria: Sequence[Criterion],
+    same: effects.Difference,
+) -> Finding:
     answer = conversation.answer(replay)
     try:
         unmet = next((criterion for criterion in criteria if not criterion.is_met(answer)), None)
     except TooSlow:
-        return Outcome.UNCERTAIN, "gave an answer on which the golden's pattern is too slow"
-    return (Outcome.FAIL, f"gave no answer that {unmet}") if unmet else (Outcome.PASS, "")
+        return Finding(Outcome.UNCERTAIN, "gave an answer on which the golden's pattern is too slow", same)
+    if unmet:
+        return Finding(Outcome.FAIL, f"gave no answer that {unmet}", same)
+    if golden is not None and _same_replies(conversation.replies(golden), conversation.replies(replay)):
+        return Finding(Outcome.PASS, "", same)
+    if any(criterion.kind == "words" for criterion in criteria):
+        return Finding(Outcome.UNCERTAIN, "gave an answer that only a judge can weigh", same, for_judges=True)
+    if criteria or golden is None:
+        return Finding(Outcome.PASS, "", same)
+    cause = "gave a different answer, and the golden has no criteria to judge it by"
+    return Finding(Outcome.UNCERTAIN, cause, same, for_judges=True)
 
 
 def _same_replies(blessed: list[str], given: list[str]) -> bool:

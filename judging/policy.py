@@ -8,6 +8,8 @@ from judging.models import GateSetting
 from workspaces.access import Access, Permission
 from workspaces.models import Workspace
 
+FIELDS = ["thoroughness", "replay_budget", "token_growth", "turn_growth", "play_user", "patrol_hours"]
+
 
 def setting_of(workspace: Workspace) -> GateSetting:
     return GateSetting.objects.filter(workspace=workspace).first() or GateSetting(workspace=workspace)
@@ -15,8 +17,8 @@ def setting_of(workspace: Workspace) -> GateSetting:
 
 @transaction.atomic
 def configure(access: Access, **fields: Any) -> GateSetting:
-    """Change `thoroughness`, `replay_budget` or both. With no budget, it follows the number of goldens."""
+    """Change any of FIELDS. With no replay budget, it follows the number of goldens."""
     access.require(Permission.ADMINISTER)
     setting, _ = GateSetting.objects.update_or_create(workspace=access.workspace, defaults=fields)
-    access.audit("gate.set", f"{setting.thoroughness}, budget {setting.replay_budget or 'automatic'}")
+    access.audit("gate.set", ", ".join(f"{name} is {value}" for name, value in fields.items()))
     return setting

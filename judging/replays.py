@@ -1,21 +1,24 @@
 """Running the gate's waves as child jobs, and reading back what they found."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 
-from judging import gate, level0
+from judging import gate, grading, policy
 from judging.models import Replay, Verdict
 from runtime import jobs
-from runtime.models import Job
-from skills import snapshots
+from runtime.models import Job, ModelSetting
+from skills import acting, snapshots
 from skills.manifest import Manifest
 from skills.models import Snapshot
 from traces import conversation, effects, rollouts
 from traces.agents.task import Task
 from traces.models import Rollout, Trace
+from workspaces.errors import PawlError
 
 KIND = "replay"
 FAULTS_TOLERATED = 2
@@ -28,36 +31,51 @@ _SIDES = {
 }
 
 
-def launch(
-    context: jobs.Context,
-    wave: gate.Wave,
-    number: int,
-    old: Snapshot,
-    harness: str,
-    verdict: Verdict | None = None,
-) -> None:
-    """Start a wave. The two sides of a pair are queued together, so that they meet the same load."""
-    sides = {Replay.Side.OLD: old.pk, Replay.Side.NEW: verdict.new_id if verdict else None}
-    with context.transaction():
-        replays = Replay.objects.bulk_create(
-            Replay(
-                job=context.job,
-                verdict=verdict,
-                version_id=ask.golden,
-                snapshot_id=sides[side],
-                harness=harness,
-                side=side,
-                purpose=ask.purpose,
-                wave=number,
-                ask=place,
-                stake=ask.stake,
-            )
-            for place, ask in enumerate(wave.asks)
-            # Neither side always goes first, or a tiring provider would always hurt the same one.
-            for side in _SIDES[ask.purpose][:: -1 if place % 2 else 1]
+@dataclass(frozen=True)
+class Stage:
+    """What all the replays of one job share."""
+
+    main: Snapshot
+    """Where the manifest comes from, and what the old side runs."""
+    harness: str
+    commit: str = ""
+    """Main's commit, if `main` is exactly that. Only then does the old side tell how main behaves."""
+
+
+def drafts(stage: Stage, wave: gate.Wave, number: int, verdict: Verdict | None = None) -> list[Replay]:
+    """Unsaved replays for a wave. The two sides of a pair stand together, so that they meet the same load."""
+    return [
+        Replay(
+            verdict=verdict,
+            version_id=ask.golden,
+            snapshot_id=verdict.new_id if verdict and side == Replay.Side.NEW else stage.main.pk,
+            harness=stage.harness,
+            commit=stage.commit if side == Replay.Side.OLD else "",
+            side=side,
+            purpose=ask.purpose,
+            wave=number,
+            ask=place,
+            stake=ask.stake,
+            fork=verdict.choices[str(ask.golden)]["fork"] if verdict else 0,
         )
-        jobs.spawn(context.job, KIND, ({"replay": replay.pk, "main": old.pk} for replay in replays))
-        context.emit("wave", number=number, replays=len(replays))
+        for place, ask in enumerate(wave.asks)
+        # Neither side always goes first, or a tiring provider would always hurt the same one.
+        for side in _SIDES[ask.purpose][:: -1 if place % 2 else 1]
+    ]
+
+
+def launch(context: jobs.Context, stage: Stage, replays: Sequence[Replay], solver: int | None = None) -> None:
+    """Store a wave's replays, and start a child job for each. `solver` is a model for the new side to try."""
+    shared = {"main": stage.main.pk, "play_user": policy.setting_of(context.job.workspace).play_user}
+    for replay in replays:
+        replay.job = context.job
+    with context.transaction():
+        payloads = [
+            {**shared, "replay": replay.pk, "solver": solver if replay.side == Replay.Side.NEW else None}
+            for replay in Replay.objects.bulk_create(replays)
+        ]
+        jobs.spawn(context.job, KIND, payloads)
+        context.emit("wave", number=replays[0].wave, replays=len(replays))
 
 
 def run(context: jobs.Context) -> dict[str, Any]:
@@ -65,35 +83,37 @@ def run(context: jobs.Context) -> dict[str, Any]:
     replay = Replay.objects.select_related("version__trace", "snapshot").get(pk=payload["replay"])
     if replay.outcome != Replay.Outcome.PENDING:
         return {}
-    main = (
-        replay.snapshot if replay.snapshot_id == payload["main"] else Snapshot.objects.get(pk=payload["main"])
+    is_main = replay.snapshot_id == payload["main"]
+    manifest = snapshots.load(
+        replay.snapshot if is_main else Snapshot.objects.get(pk=payload["main"])
+    ).manifest
+    solver = ModelSetting.objects.get(pk=payload["solver"]) if payload["solver"] else None
+    performance = rollouts.perform(
+        context, replay.snapshot, manifest, _task(replay, payload["play_user"]), solver
     )
-    manifest = snapshots.load(main).manifest
-    version = replay.version
-    turns = conversation.user_turns(version.trace.conversation)
-    task = Task(turns, version.cassette, version.matchers, version.trace.tool_specs)
-    performance = rollouts.perform(context, replay.snapshot, manifest, task)
-    _grade(replay, performance, manifest)
+    grade = _grade(context, replay, performance, manifest)
     with context.transaction():
         replay.rollout = rollouts.save(context, performance, Trace.Source.REPLAYED)
         replay.save()
-        context.emit(
-            "replay", replay=replay.pk, golden=version.golden_id, side=replay.side, outcome=replay.outcome
-        )
+        if grade:
+            grading.record(replay, grade)
+        golden = replay.version.golden_id
+        context.emit("replay", replay=replay.pk, golden=golden, side=replay.side, outcome=replay.outcome)
         fellows = Replay.objects.filter(job=replay.job_id, verdict=replay.verdict_id)
         if replay.outcome == Replay.Outcome.FAULT and outage(fellows):
             jobs.cancel_siblings(context.job)
     return {}
 
 
-def close(job: Job) -> None:
+def close(job: Job, guard: acting.Guard = transaction.atomic) -> None:
     """Account for the replays whose jobs ended without storing an outcome."""
     pending = job.replays.filter(outcome=Replay.Outcome.PENDING)
     if not pending.exists():
         return
-    for child in job.children.filter(state=Job.State.FAILED):
-        pending.filter(pk=child.payload["replay"]).update(outcome=Replay.Outcome.FAULT, cause=child.error)
-    pending.update(outcome=Replay.Outcome.DROPPED)
+    with guard():
+        for child in job.children.filter(kind=KIND, state=Job.State.FAILED):
+            pending.filter(pk=child.payload["replay"]).update(outcome=Replay.Outcome.FAULT, cause=child.error)
+        pending.update(outcome=Replay.Outcome.DROPPED)
 
 
 def outage(replays: QuerySet[Replay]) -> str:
@@ -118,23 +138,45 @@ def observations(replays: Iterable[Replay]) -> list[list[gate.Observation]]:
     return waves
 
 
-def _grade(replay: Replay, performance: rollouts.Performance, manifest: Manifest) -> None:
+def _task(replay: Replay, play_user: bool) -> Task:
+    version = replay.version
+    # A golden that was blessed again has a replay for its trace, and replays store no tools.
+    tools = (
+        version.golden.trace if version.trace.source == Trace.Source.REPLAYED else version.trace
+    ).tool_specs
+    recorded = version.trace.conversation
+    return Task(
+        version.turns,
+        version.cassette,
+        version.matchers,
+        tools,
+        recorded,
+        replay.fork,
+        play_user and version.exemplary,
+    )
+
+
+def _grade(
+    context: jobs.Context, replay: Replay, performance: rollouts.Performance, manifest: Manifest
+) -> grading.Grade | None:
     # What the agent did before a fault, it still did.
     calls = conversation.calls_in(performance.messages)
     replay.tools_called = sorted({call.tool for call in calls})
-    replay.hard_effects = {
-        effect.name: effect.effect_class
-        for effect in effects.effects_of(calls, manifest)
-        if effect.effect_class.hard
-    }
-    if performance.ending == Rollout.Ending.FAULT:
-        replay.outcome, replay.cause = Replay.Outcome.FAULT, performance.cause
-        return
-    version = replay.version
+    replay.skills_read = sorted(conversation.skills_read(performance.messages))
+    hard = (effect for effect in effects.effects_of(calls, manifest) if effect.effect_class.hard)
+    replay.hard_effects = {effect.name: effect.effect_class for effect in hard}
+
+    grade = None
+    replay.outcome, replay.cause = Replay.Outcome.FAULT, performance.cause
     if performance.ending == Rollout.Ending.CRASHED:
-        replay.outcome, replay.cause = Replay.Outcome.FAIL, performance.cause
-    else:
-        golden = version.trace.conversation
-        finding = level0.judge(golden, performance.messages, manifest, version.criteria, version.matchers)
-        replay.outcome, replay.cause = finding.outcome, finding.cause and f"The agent {finding.cause}."
-    replay.calibrates = replay.side == Replay.Side.OLD
+        replay.outcome = Replay.Outcome.FAIL
+    elif performance.ending == Rollout.Ending.FINISHED:
+        try:
+            grade = grading.grade(context, replay.version, performance.messages, manifest)
+        except PawlError as error:
+            replay.cause = str(error)
+        else:
+            replay.outcome, replay.cause = grade.outcome, grade.cause
+            replay.hearing, replay.judge_tokens = grade.hearing, grade.judge_tokens
+    replay.calibrates = bool(replay.commit) and replay.outcome in Replay.JUDGED
+    return grade

@@ -7,12 +7,11 @@ from functools import cached_property
 
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 
-from judging import gate
+from judging import coverage, gate
 from judging.models import Replay, Verdict
-from runtime import ledger
-from runtime.models import ModelCall
+from skills import snapshots
 from skills.models import Edit
-from traces.models import GoldenVersion
+from traces.models import GoldenVersion, Trace
 from workspaces.models import Workspace
 
 _ALARM = {Replay.Outcome.FAIL: 3, Replay.Outcome.UNCERTAIN: 2, Replay.Outcome.FAULT: 1}
@@ -25,6 +24,10 @@ class GoldenReport:
     """Outcomes on main from before this edit."""
     old: Sequence[Replay]
     new: Sequence[Replay]
+    why: str
+    """Why it was chosen."""
+    fork: int
+    fixed: bool
     suspect: bool
     counted: bool | None
     """Whether it counts toward PASS. None until the gate has ruled."""
@@ -43,6 +46,7 @@ class GoldenReport:
             earlier = self.version.replays.filter(
                 Q(side=Replay.Side.OLD) | Q(calibrates=True),
                 harness=self.new[0].harness,
+                fork=self.fork,
                 outcome__in=Replay.JUDGED,
                 pk__lt=self.new[0].pk,
             )
@@ -69,7 +73,7 @@ def goldens_of(verdict: Verdict) -> list[GoldenReport]:
     cached = verdict.outcomes_on_main
     sides: defaultdict[tuple[int, str], list[Replay]] = defaultdict(list)
     for replay in (
-        verdict.replays.exclude(outcome=Replay.Outcome.DROPPED).select_related("rollout").order_by("pk")
+        verdict.evidence.exclude(outcome=Replay.Outcome.DROPPED).select_related("rollout").order_by("pk")
     ):
         sides[replay.version_id, replay.side].append(replay)
     suspects = {version: rank for rank, version in enumerate(verdict.ruling.get("suspects", []))}
@@ -81,13 +85,18 @@ def goldens_of(verdict: Verdict) -> list[GoldenReport]:
             cached[version.pk],
             old=sides[version.pk, Replay.Side.OLD],
             new=sides[version.pk, Replay.Side.NEW],
+            why=verdict.choices[str(version.pk)]["why"],
+            fork=verdict.choices[str(version.pk)]["fork"],
+            fixed=version.pk in verdict.fixed,
             suspect=version.pk in suspects,
             counted=version.pk in counted if verdict.ruling else None,
         )
         for version in versions.order_by("golden")
     ]
     if verdict.decision:  # Rows that jump about while replays fill in are hard to follow.
-        reports.sort(key=lambda row: (suspects.get(row.version.pk, len(suspects)), not row.cause))
+        reports.sort(
+            key=lambda row: (suspects.get(row.version.pk, len(suspects)), not row.cause, not row.fixed)
+        )
     return reports
 
 
@@ -99,8 +108,15 @@ def counts_of(edit: Edit) -> dict[str, int]:
     )
 
 
-def spend_of(edit: Edit) -> ledger.Spend:
-    return ledger.total(ModelCall.objects.filter(job__parent__in=edit.verdicts.values("job")))
+def suggestions(verdict: Verdict) -> list[Trace]:
+    """Recent traces that, once blessed, would cover the skills that nothing covers."""
+    if not verdict.uncovered:
+        return []
+    paths = [skill["path"] for skill in verdict.uncovered]
+    sides = (snapshots.load(snapshot) for snapshot in reversed(verdict.sides))
+    return next(
+        filter(None, (coverage.suggestions(verdict.edit.workspace, side, paths) for side in sides)), []
+    )
 
 
 def _alarm(replay: Replay) -> int:

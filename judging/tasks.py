@@ -2,7 +2,7 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from judging import calibration, replays, verdicts
+from judging import alarms, calibration, patrols, replays, review, verdicts  # noqa: F401 - Two register their own jobs.
 from runtime import jobs
 from runtime.jobs.scheduler import swept
 from runtime.models import Job
@@ -12,6 +12,7 @@ from traces import rollouts
 from workspaces.access import Access
 
 jobs.kind(verdicts.KIND, queue=jobs.CONTROL, seconds=900)(verdicts.run)
+jobs.kind(verdicts.SUMMARY, queue=jobs.ROLLOUTS, seconds=600)(verdicts.summarise)
 jobs.kind(calibration.KIND, queue=jobs.CONTROL, seconds=900)(calibration.run)
 jobs.kind(replays.KIND, queue=jobs.ROLLOUTS, seconds=rollouts.SECONDS)(replays.run)
 
@@ -24,6 +25,7 @@ def _judge(access: Access, edit: Edit, **_: Any) -> None:
 @receiver(acting.acted)
 def _follow_main(action: Action, **_: Any) -> None:
     calibration.follow(action)
+    review.release_those_above(action)
 
 
 @receiver(jobs.job_ended)

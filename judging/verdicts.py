@@ -1,54 +1,54 @@
-"""The job that takes an edit from submission to its verdict, and acts on it.
+"""The job that takes an edit from submission to its verdict, acts on it, and then explains it.
 
 It runs once for each wave of replays, and each time works out from stored rows where it stands.
 """
 
-from dataclasses import asdict
+from contextlib import suppress
 from typing import Any
 
 from django.db import transaction
-from django.utils import timezone
 
-from judging import calibration, gate, policy, replays, rulings
-from judging.models import Replay, Verdict
-from judging.rulings import Conclusion
-from runtime import jobs
-from runtime.models import Job
-from skills import acting, edits, snapshots
-from skills.merging import MergeConflict
+from judging import calibration, culprits, deciding, gate, opening, replays, rulings, summaries
+from judging.models import Verdict
+from runtime import jobs, ledger, roles
+from runtime.models import Job, ModelRole
+from skills import acting, stacks
 from skills.models import Edit
-from skills.repositories import commit_of, contents_of
-from traces.models import GoldenVersion
-from workspaces.access import Access
-from workspaces.errors import Invalid, TooLarge
+from skills.repositories import commit_of
+from workspaces.access import Access, Actor
+from workspaces.errors import Forbidden, NotFound
 
 KIND = "judge"
+SUMMARY = "summarise"
 
 
-def request(access: Access, edit: Edit) -> Verdict:
+def request(access: Access, edit: Edit, **terms: Any) -> Verdict:
     job = jobs.enqueue(access, KIND, {"edit": edit.number}, lane=calibration.LANE)
-    return Verdict.objects.create(edit=edit, job=job)
+    job.allowance = ledger.budget_of(access.workspace).edit_dollars
+    job.save(update_fields=["allowance"])
+    return Verdict.objects.create(edit=edit, job=job, **terms)
 
 
 def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
     while not context.has_open_children:
         verdict = context.job.verdicts.select_related("edit__workspace").latest()
-        if not verdict.main:
+        if not _awaits(verdict):
+            if not (culprits.advance(context, verdict) or _summarise(context, verdict)):
+                return {"edit": verdict.edit.number, "decision": verdict.decision}
+        elif not verdict.main:
             _open(context, verdict)
-        elif not verdict.decision and commit_of(verdict.edit.workspace) != verdict.main:
+        elif verdict.decision:
+            _conclude(context, verdict)
+        elif _is_outdated(verdict):
             _restart(context, verdict)
-            continue
-        if not verdict.decision and _next_wave(context, verdict):
-            break
-        try:
-            with acting.exclusively(verdict.edit):
-                if _awaits(verdict):  # If not, this job acted before a crash.
-                    _act(verdict, context.transaction)
-        except acting.MainMoved:
-            _restart(context, verdict)
-            continue
-        return {"edit": verdict.edit.number, "decision": verdict.decision}
+        else:
+            deciding.advance(context, verdict)
     return jobs.WAIT
+
+
+def summarise(context: jobs.Context) -> dict[str, Any]:
+    summaries.write(context, Verdict.objects.get(pk=context.job.payload["verdict"]))
+    return {}
 
 
 def hold_abandoned(job: Job | None = None) -> None:
@@ -58,103 +58,64 @@ def hold_abandoned(job: Job | None = None) -> None:
         with acting.exclusively(verdict.edit):
             if not _awaits(verdict):
                 continue
+            verdict.main = verdict.main or commit_of(verdict.edit.workspace)
             with transaction.atomic():
                 replays.close(verdict.job)
-                _decide(verdict, rulings.fault(verdict.job.error))
+                deciding.decide(verdict, [rulings.fault(verdict.job.error)])
             _act(verdict, transaction.atomic)
 
 
 def _open(context: jobs.Context, verdict: Verdict) -> None:
-    """Fix what is compared with what, and decide at once the edits that need no replay."""
-    edit, workspace = verdict.edit, verdict.edit.workspace
-    verdict.main = commit_of(workspace)
-    main = contents_of(workspace, verdict.main)
-    conclusion = None
-    try:
-        files = edits.merged_with(edit, verdict.main)
-    except (MergeConflict, Invalid, TooLarge) as error:
-        conclusion = rulings.conflict(str(error))
-    else:
-        verdict.protected = acting.protected_changes(workspace, verdict.main, files)
-        if files == main.files:
-            conclusion = rulings.unchanged()
-        elif verdict.protected and not edit.by_admin:
-            conclusion = rulings.forbidden(verdict.protected)
-        else:
-            verdict.old, verdict.new = (
-                snapshots.store(workspace, main.files),
-                snapshots.store(workspace, files),
-            )
+    conclusion = opening.prepare(verdict)
     with context.transaction():
         if conclusion:
-            _decide(verdict, conclusion)
+            deciding.decide(verdict, [conclusion])
+        else:
+            verdict.save()
+
+
+def _conclude(context: jobs.Context, verdict: Verdict) -> None:
+    with acting.exclusively(verdict.edit):
+        if not _awaits(verdict):  # This job acted before a crash.
             return
-        verdict.harness = calibration.harness_of(workspace, main.manifest)
-        verdict.history = calibration.history(workspace, verdict.harness)
-        chosen = policy.setting_of(workspace).policy
-        verdict.thoroughness, verdict.replay_budget = (
-            chosen.thoroughness,
-            chosen.budget_for(len(verdict.history)),
-        )
-        verdict.save()
+        if not _is_outdated(verdict):
+            with suppress(acting.MainMoved):
+                _act(verdict, context.transaction)
+                context.emit("decided", decision=verdict.decision)
+                return
+    _restart(context, verdict)
 
 
 def _restart(context: jobs.Context, verdict: Verdict) -> None:
-    """What was being judged is no longer what would be merged."""
     with context.transaction():
         replays.close(context.job)
         calibration.forget_outrun(verdict.replays.all())
-        Verdict.objects.create(edit=verdict.edit, job=context.job)
-        context.emit("restart", reason="Main moved, so the edit is judged against it afresh.")
+        Verdict.objects.create(
+            edit=verdict.edit, job=context.job, approver=verdict.approver, approved=verdict.approved
+        )
+        context.emit("restart", reason="What the edit would merge into has changed, so it is judged afresh.")
 
 
-def _next_wave(context: jobs.Context, verdict: Verdict) -> bool:
-    """Launch the wave that the gate asks for and return True, or store the decision."""
+def _summarise(context: jobs.Context, verdict: Verdict) -> bool:
+    """Have the adjudicator explain a verdict that needs explaining. Returns whether it was asked."""
+    plain = verdict.decision == gate.Decision.PASS and not verdict.fixed
+    if plain or not verdict.ruling or verdict.reuses_id or context.job.children.filter(kind=SUMMARY).exists():
+        return False
+    if roles.setting_for(verdict.edit.workspace, ModelRole.ADJUDICATE) is None:
+        return False
     with context.transaction():
-        replays.close(context.job)
-    done = list(verdict.replays.order_by("pk"))
-    if cause := replays.outage(verdict.replays.all()):
-        conclusion = rulings.fault(cause)
-    else:
-        waves = replays.observations(done)
-        step = gate.next_step(verdict.outcomes_on_main, waves, verdict.policy)
-        if isinstance(step, gate.Wave):
-            assert verdict.old is not None
-            replays.launch(context, step, len(waves), verdict.old, verdict.harness, verdict)
-            return True
-        verdict.ruling = asdict(step)
-        conclusion = rulings.conclude(step, _evidence(verdict, done), verdict.replay_budget)
-    if verdict.protected:
-        conclusion = rulings.for_approval(verdict.protected, conclusion)
-    with context.transaction():
-        calibration.forget_before(context.job, verdict.ruling.get("stale", ()))
-        _decide(verdict, conclusion)
-    return False
-
-
-def _evidence(verdict: Verdict, done: list[Replay]) -> rulings.Evidence:
-    versions = GoldenVersion.objects.filter(pk__in=verdict.outcomes_on_main)
-    standings = calibration.standings(verdict.edit.workspace, verdict.harness).values()
-    on_main = [replay for standing in standings for replay in standing.replays]
-    on_main += [replay for replay in done if replay.side == Replay.Side.OLD]
-    return rulings.Evidence(
-        replays=done,
-        names=dict(versions.values_list("pk", "golden__name")),
-        unreproduced=next((standing.cause for standing in standings if standing.cause), ""),
-        tools_on_main=frozenset(tool for replay in on_main for tool in replay.tools_called),
-    )
-
-
-def _decide(verdict: Verdict, conclusion: Conclusion) -> None:
-    verdict.decision, verdict.cause, verdict.reason = conclusion.decision, conclusion.cause, conclusion.reason
-    judged = verdict.replays.filter(outcome__in=Replay.JUDGED)
-    verdict.simulated = judged.filter(rollout__trace__simulated=True).exists()
-    verdict.decided_at = timezone.now()
-    verdict.save()
+        jobs.spawn(context.job, SUMMARY, [{"verdict": verdict.pk}])
+    return True
 
 
 def _awaits(verdict: Verdict) -> bool:
     return verdict.edit.state == Edit.State.JUDGING and verdict == verdict.edit.verdicts.latest()
+
+
+def _is_outdated(verdict: Verdict) -> bool:
+    """Whether what was being judged is no longer what would be merged."""
+    beneath = [edit.number for edit in stacks.beneath(verdict.edit)]
+    return (commit_of(verdict.edit.workspace), beneath) != (verdict.main, verdict.beneath)
 
 
 def _act(verdict: Verdict, guard: acting.Guard) -> None:
@@ -162,9 +123,24 @@ def _act(verdict: Verdict, guard: acting.Guard) -> None:
     reason = verdict.reason + ("\n\nThe replays ran on a simulated model." if verdict.simulated else "")
     if edit.dry_run or verdict.cause == Verdict.Cause.UNCHANGED:
         acting.leave(edit, guard=guard)
+    elif _merged_as_approved(verdict, guard):
+        return
     elif verdict.decision == gate.Decision.PASS:
         acting.merge(edit, reason, onto=verdict.main, guard=guard)
     elif verdict.decision == gate.Decision.BLOCK:
         acting.revert(edit, reason, guard=guard)
     else:
         acting.hold(edit, reason, guard=guard)
+
+
+def _merged_as_approved(verdict: Verdict, guard: acting.Guard) -> bool:
+    if verdict.approver is None or any(
+        concern["cause"] not in verdict.approved for concern in verdict.concerns
+    ):
+        return False
+    try:
+        access = Actor(verdict.approver).open(verdict.edit.workspace.name)
+        acting.approve(access, verdict.edit, state=Edit.State.JUDGING, guard=guard)
+    except (Forbidden, NotFound):  # They have lost the right since.
+        return False
+    return True

@@ -103,9 +103,11 @@ DATABASES: dict[str, Any]
 if _variable("DATABASE_URL"):
     DATABASES = {"default": dj_database_url.parse(_variable("DATABASE_URL"))}
 else:
+    # A file cannot drop a connection, and each new one parses the whole schema again.
+    CELERY_DB_REUSE_MAX = 1_000_000
     DATABASES = {
         "default": {
-            "ENGINE": "django.db.backends.sqlite3",
+            "ENGINE": "runtime.sqlite",
             "NAME": PAWL_HOME / "pawl.sqlite3",
             "OPTIONS": {
                 # A deferred transaction that later writes fails at once when another writer got in first.

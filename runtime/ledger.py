@@ -22,6 +22,7 @@ from workspaces.models import Workspace
 _MILLION = 1_000_000
 _CHARACTERS_PER_TOKEN = 3  # Low for English, so that estimates err high.
 _USUAL_REPLY_TOKENS = 1024
+_LONGEST_REPLY_TOKENS = 256_000  # An agent may ask for any number, even one that no column holds.
 
 
 class OverBudget(PawlError):
@@ -52,9 +53,8 @@ def estimate(request: ChatRequest) -> Usage:
         len(message.text) + sum(len(call.arguments) for call in message.tool_calls)
         for message in request.messages
     ) + sum(len(tool.description) + len(json.dumps(tool.parameters)) for tool in request.tools)
-    return Usage(
-        input=characters // _CHARACTERS_PER_TOKEN + 1, output=request.max_tokens or _USUAL_REPLY_TOKENS
-    )
+    reply = min(request.max_tokens or _USUAL_REPLY_TOKENS, _LONGEST_REPLY_TOKENS)
+    return Usage(input=characters // _CHARACTERS_PER_TOKEN + 1, output=reply)
 
 
 @transaction.atomic
@@ -68,6 +68,11 @@ def reserve(job: Job, setting: ModelSetting, request: ChatRequest) -> ModelCall:
         raise _over(f"${budget.monthly_dollars.normalize():f}")
     if budget.monthly_tokens is not None and budget.spent_tokens > budget.monthly_tokens:
         raise _over(f"{budget.monthly_tokens:,} tokens")
+    if job.allowance is not None and _spent_with(job) + call.cost > job.allowance:
+        limit = f"${job.allowance.normalize():f}"
+        raise OverBudget(
+            f"The next model call would pass the budget of {limit} an edit. An admin can raise it."
+        )
     budget.save(update_fields=["month", "spent_dollars", "spent_tokens"])
     call.save()
     return call
@@ -95,7 +100,7 @@ def budget_of(workspace: Workspace) -> Budget:
 
 @transaction.atomic
 def set_budget(access: Access, **limits: Decimal | int | None) -> Budget:
-    """Change `monthly_dollars`, `monthly_tokens` or both. None lifts a limit."""
+    """Change any of `monthly_dollars`, `monthly_tokens` and `edit_dollars`. None lifts a limit."""
     access.require(Permission.ADMINISTER)
     Budget.objects.update_or_create(workspace=access.workspace, defaults=limits)
     access.audit("budget.set", ", ".join(f"{name} is {value}" for name, value in limits.items()))
@@ -111,6 +116,11 @@ def total(calls: QuerySet[ModelCall]) -> Spend:
         fake=Count("pk", filter=Q(simulated=True)),
     )
     return Spend(sums["calls"], sums["tokens"], sums["dollars"], sums["fake"] > 0)
+
+
+def _spent_with(job: Job) -> Decimal:
+    root = job.parent_id or job.pk
+    return total(ModelCall.objects.filter(job__in=Job.objects.filter(Q(pk=root) | Q(parent=root)))).dollars
 
 
 def _charge(call: ModelCall, setting: ModelSetting, usage: Usage) -> None:

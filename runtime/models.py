@@ -32,6 +32,8 @@ class Job(models.Model):
     result = DocumentField(default=dict)
     """What is done so far. A job that resumes finds here what it last saved."""
     error = ProseField(blank=True)
+    allowance = models.DecimalField(max_digits=10, decimal_places=4, null=True)
+    """The dollars that it and its children may spend together."""
     lease = models.UUIDField(null=True)
     lease_expires_at = models.DateTimeField(null=True)
     crashes = models.PositiveIntegerField(default=0)
@@ -93,6 +95,8 @@ class ModelSetting(models.Model):
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="model_settings")
     role = models.CharField(max_length=16, choices=ModelRole)
+    in_use = models.BooleanField(default=True)
+    """False for one that is being judged, or that a judged change replaced and an undo would restore."""
     provider = models.CharField(max_length=16, choices=Provider, default=Provider.OPENAI)
     model = models.CharField(max_length=300)
     base_url = models.CharField(max_length=500, blank=True)
@@ -110,7 +114,11 @@ class ModelSetting(models.Model):
     )
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["workspace", "role"], name="model_setting_unique")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["workspace", "role"], condition=models.Q(in_use=True), name="model_setting_unique"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.model}"
@@ -118,6 +126,34 @@ class ModelSetting(models.Model):
     @property
     def has_key(self) -> bool:
         return bool(self.sealed_key)
+
+
+class Lookup(models.Model):
+    """Where Pawl asks about the world as it is today. An instance admin names it."""
+
+    class Duty(models.TextChoices):
+        TOOLS = "tools"  # Performs the reads that the manifest marks live.
+        FACTS = "facts"  # Finds the present value of a golden's volatile fact.
+
+    class Kind(models.TextChoices):
+        TAVILY = "tavily"
+        URL = "url", "URL"
+        COMMAND = "command"
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="lookups")
+    duty = models.CharField(max_length=16, choices=Duty)
+    kind = models.CharField(max_length=16, choices=Kind)
+    target = models.CharField(max_length=2000, blank=True)
+    """A URL, or a command line."""
+    hosts = DocumentField(default=list, blank=True)
+    """All that a command may connect to."""
+    sealed_key = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "duty"], name="lookup_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} look-up for {self.duty}"
 
 
 class ModelCall(models.Model):
@@ -152,10 +188,13 @@ class ModelCall(models.Model):
 
 
 class Budget(models.Model):
-    """What a workspace may spend in a calendar month (UTC), and what it has spent in `month`."""
+    """What a workspace may spend on one edit and in a calendar month (UTC), and what it has spent in `month`."""
 
     workspace = models.OneToOneField(Workspace, models.CASCADE, related_name="budget")
     monthly_dollars = models.DecimalField(
+        max_digits=10, decimal_places=4, null=True, blank=True, validators=[MinValueValidator(0)]
+    )
+    edit_dollars = models.DecimalField(
         max_digits=10, decimal_places=4, null=True, blank=True, validators=[MinValueValidator(0)]
     )
     monthly_tokens = models.PositiveBigIntegerField(null=True, blank=True)

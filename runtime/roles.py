@@ -1,10 +1,12 @@
 """Which model plays each role in a workspace."""
 
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import RestrictedError
 
 from runtime import jobs, sealing
 from runtime.models import Job, ModelRole, ModelSetting, Provider
@@ -28,7 +30,7 @@ FIELDS = [
 
 def setting_for(workspace: Workspace, role: str) -> ModelSetting | None:
     """The workspace's own setting, or else an unsaved one for PAWL_MODEL."""
-    return workspace.model_settings.filter(role=role).first() or default_setting(role)
+    return workspace.model_settings.filter(role=role, in_use=True).first() or default_setting(role)
 
 
 def default_setting(role: str) -> ModelSetting | None:
@@ -55,28 +57,52 @@ def is_simulated(workspace: Workspace) -> bool:
 
 @transaction.atomic
 def configure(access: Access, role: str, *, api_key: str | None = None, **fields: Any) -> ModelSetting:
-    """Set a role's model. With no `api_key` the stored key stays, unless it would go to a new address."""
+    """Set a role's model at once. `draft` says what becomes of its key."""
+    setting = draft(access, role, api_key=api_key, **fields)
+    adopt(access.workspace, role, setting)
+    access.audit("model.set", f"{role} is {setting}" + (", with a new key" if api_key else ""))
+    return setting
+
+
+def draft(access: Access, role: str, *, api_key: str | None = None, **fields: Any) -> ModelSetting:
+    """A changed copy of a role's setting, not yet in use.
+
+    With no `api_key` it keeps the stored key, unless that would go to a new address.
+    """
     access.require(Permission.ADMINISTER)
     check_role(role)
-    own = access.workspace.model_settings
+    own = access.workspace.model_settings.filter(in_use=True)
     setting = own.filter(role=role).first() or ModelSetting(workspace=access.workspace, role=role)
     address = (setting.provider, setting.base_url)
     for name, value in fields.items():
         setattr(setting, name, value)
     if setting.base_url and not own.filter(base_url=setting.base_url).exists():
-        _check_new_address(access, setting.base_url)
+        check_new_address(access, setting.base_url)
     if api_key is not None or address != (setting.provider, setting.base_url):
         setting.sealed_key = sealing.seal((api_key or "").strip())
-    setting.save()
-    access.audit("model.set", f"{role} is {setting}" + (", with a new key" if api_key else ""))
+    setting.pk, setting.in_use = None, False
+    setting.save(force_insert=True)
     return setting
+
+
+@transaction.atomic
+def adopt(workspace: Workspace, role: str, setting: ModelSetting | None) -> None:
+    workspace.model_settings.filter(role=role).update(in_use=False)
+    if setting:
+        setting.in_use = True
+        setting.save(update_fields=["in_use"])
+    # An old key is kept only while an edit could bring it back.
+    for old in workspace.model_settings.filter(role=role, in_use=False):
+        with suppress(RestrictedError):
+            old.delete()
 
 
 @transaction.atomic
 def clear(access: Access, role: str) -> None:
     access.require(Permission.ADMINISTER)
     check_role(role)
-    if access.workspace.model_settings.filter(role=role).delete()[0]:
+    if access.workspace.model_settings.filter(role=role, in_use=True).exists():
+        adopt(access.workspace, role, None)
         access.audit("model.clear", role)
 
 
@@ -92,7 +118,7 @@ def check_role(role: str) -> None:
         raise NotFound(f"There is no role {role!r}. The roles are {', '.join(ModelRole.values)}.")
 
 
-def _check_new_address(access: Access, url: str) -> None:
+def check_new_address(access: Access, url: str) -> None:
     try:
         parts = urlsplit(url)
         valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0

@@ -10,8 +10,11 @@ from contextlib import AbstractContextManager, contextmanager
 from django.db import transaction
 from django.dispatch import Signal
 
-from skills import edits
+from runtime import roles
+from runtime.models import ModelRole
+from skills import stacks
 from skills.files import Files, changed_paths
+from skills.manifest import Manifest
 from skills.models import Action, Edit
 from skills.repositories import author_of, commit_of, contents_of, repository_of
 from skills.repository import MAIN
@@ -32,74 +35,82 @@ class MainMoved(Conflict):
 
 
 def merge(edit: Edit, reason: str, *, onto: str, guard: Guard = transaction.atomic) -> None:
-    with _acting_on(edit, "merged", State.JUDGING):
+    with acting_on(edit, "merged", State.JUDGING):
         if commit_of(edit.workspace) != onto:
             raise MainMoved(f"Main moved while {edit} was being judged.")
-        _commit(Actor(), edit, Kind.MERGE, State.MERGED, edits.merged_with(edit, onto), reason, guard)
+        _commit(
+            Actor(),
+            edit,
+            Kind.MERGE,
+            State.MERGED,
+            stacks.stacked(edit.workspace, onto, [edit]),
+            reason,
+            guard,
+        )
 
 
 def hold(edit: Edit, reason: str, *, guard: Guard = transaction.atomic) -> None:
-    with _acting_on(edit, "held", State.JUDGING):
+    with acting_on(edit, "held", State.JUDGING):
         _commit(Actor(), edit, Kind.HOLD, State.HELD, _files(edit, edit.commit), reason, guard)
 
 
 def revert(edit: Edit, reason: str, *, guard: Guard = transaction.atomic) -> None:
-    with _acting_on(edit, "reverted", State.JUDGING):
+    with acting_on(edit, "reverted", State.JUDGING):
         _commit(Actor(), edit, Kind.REVERT, State.REVERTED, _files(edit, edit.base), reason, guard)
 
 
 def leave(edit: Edit, *, guard: Guard = transaction.atomic) -> None:
     """End a dry run, or an edit that changes nothing."""
-    with _acting_on(edit, "closed", State.JUDGING), guard():
+    with acting_on(edit, "closed", State.JUDGING), guard():
         edit.state = State.CHECKED
         edit.save(update_fields=["state"])
 
 
-def approve(access: Access, edit: Edit) -> None:
+def approve(
+    access: Access, edit: Edit, *, state: Edit.State = State.HELD, guard: Guard = transaction.atomic
+) -> None:
+    with exclusively(edit):
+        _commit(
+            access.actor, edit, Kind.APPROVE, State.MERGED, check_approval(access, edit, state), guard=guard
+        )
+
+
+def check_approval(access: Access, edit: Edit, state: Edit.State = State.HELD) -> Files:
+    """What approving the edit would put on main, or an error that says why it cannot be approved."""
     access.require(Permission.REVIEW)
-    with _acting_on(edit, "approved", State.HELD):
-        files = edits.merged_with(edit, commit_of(edit.workspace))
-        _guard_protected(access, files)
-        _commit(access.actor, edit, Kind.APPROVE, State.MERGED, files)
+    with acting_on(edit, "approved", state):
+        if below := stacks.beneath(edit):
+            raise Conflict(f"Edit {edit.number} is built on {below[-1]}. Approve or reject that one first.")
+        files = stacks.stacked(edit.workspace, commit_of(edit.workspace), [edit])
+        _guard_protected(access, edit, files)
+    return files
 
 
 def reject(access: Access, edit: Edit) -> None:
     access.require(Permission.REVIEW)
-    with _acting_on(edit, "rejected", State.HELD):
+    with acting_on(edit, "rejected", State.HELD):
         _commit(access.actor, edit, Kind.REJECT, State.REJECTED, _files(edit, edit.base))
 
 
 def undo(access: Access, edit: Edit) -> None:
     """Take back the last action. A reverted or rejected edit returns to the queue, not to main."""
     access.require(Permission.REVIEW)
-    with _acting_on(edit, "undone", State.MERGED, State.UNDONE, State.REVERTED, State.REJECTED):
-        last = edit.actions.latest("pk")
-        if last.ref != MAIN:
+    with acting_on(edit, "undone", State.MERGED, State.UNDONE, State.REVERTED, State.REJECTED):
+        last, main = edit.actions.latest("pk"), commit_of(edit.workspace)
+        # Putting a change back on a main that has moved on is a merge, and no merge goes unchecked.
+        if last.ref != MAIN or (edit.state == State.UNDONE and last.new != main):
             _commit(access.actor, edit, Kind.UNDO, State.HELD, _files(edit, edit.commit))
             return
-        files = edits.carry(edit.workspace, last.new, last.old, onto=commit_of(edit.workspace))
-        _guard_protected(access, files)
+        if edit.solver and edit.state == State.MERGED and not edit.solver.in_use:
+            raise Conflict("The solver has been changed again since. Set the one you want under Settings.")
+        files = stacks.carry(edit.workspace, last.new, last.old, onto=_files(edit, main))
+        _guard_protected(access, edit, files)
         state = State.UNDONE if edit.state == State.MERGED else State.MERGED
         _commit(access.actor, edit, Kind.UNDO, state, files)
 
 
-def judge_again(access: Access, edit: Edit) -> None:
-    """Lift a hold by sending the edit back to the gate: after an outage, say, or with new goldens."""
-    access.require(Permission.REVIEW)
-    with _acting_on(edit, "judged again", State.HELD), transaction.atomic():
-        edit.state = State.JUDGING
-        edit.save(update_fields=["state"])
-        access.audit("edit.rejudge", str(edit))
-        edits.needs_verdict.send(Edit, access=access, edit=edit)
-
-
-BY_REVIEWERS = {"approve": approve, "reject": reject, "undo": undo, "rejudge": judge_again}
-
-
-def protected_changes(workspace: Workspace, main: str, files: Files) -> list[str]:
-    """The paths that main's own manifest protects and that `files` would change."""
-    contents = contents_of(workspace, main)
-    return [path for path in changed_paths(contents.files, files) if contents.manifest.is_protected(path)]
+def protected_changes(manifest: Manifest, old: Files, new: Files) -> list[str]:
+    return [path for path in changed_paths(old, new) if manifest.is_protected(path)]
 
 
 def reconcile(workspace: Workspace) -> None:
@@ -122,7 +133,7 @@ def exclusively(edit: Edit) -> Iterator[None]:
 
 
 @contextmanager
-def _acting_on(edit: Edit, verb: str, *states: Edit.State) -> Iterator[None]:
+def acting_on(edit: Edit, verb: str, *states: Edit.State) -> Iterator[None]:
     with exclusively(edit):
         if edit.state not in states:
             allowed = " or ".join(states)
@@ -164,6 +175,8 @@ def _finish(action: Action) -> None:
     action.done, edit.state = True, action.state
     action.save(update_fields=["done"])
     edit.save(update_fields=["state"])
+    if edit.solver_id and action.ref == MAIN:
+        _swap_solver(edit)
     AuditEntry.objects.create(
         workspace=edit.workspace,
         user=action.user,
@@ -174,10 +187,20 @@ def _finish(action: Action) -> None:
     acted.send(Action, action=action)
 
 
-def _guard_protected(access: Access, files: Files) -> None:
-    paths = protected_changes(access.workspace, commit_of(access.workspace), files)
-    if paths and not access.allows(Permission.ADMINISTER):
-        raise Forbidden(f"This changes {paths[0]}, which is protected, so only an admin can do it.")
+def _swap_solver(edit: Edit) -> None:
+    if edit.state == State.MERGED:
+        edit.solver_before = edit.workspace.model_settings.filter(role=ModelRole.SOLVER, in_use=True).first()
+        edit.save(update_fields=["solver_before"])
+    roles.adopt(
+        edit.workspace, ModelRole.SOLVER, edit.solver if edit.state == State.MERGED else edit.solver_before
+    )
+
+
+def _guard_protected(access: Access, edit: Edit, files: Files) -> None:
+    main = contents_of(access.workspace)
+    changed = ["the model"] if edit.solver_id else protected_changes(main.manifest, main.files, files)
+    if changed and not access.allows(Permission.ADMINISTER):
+        raise Forbidden(f"This changes {changed[0]}, which is protected, so only an admin can do it.")
 
 
 def _files(edit: Edit, commit: str) -> Files:

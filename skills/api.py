@@ -98,6 +98,7 @@ class Workspaces(View):
         request={"multipart/form-data": NewWorkspaceSerializer}, responses={201: WorkspaceSerializer}
     )
     def post(self, request: Request) -> Response:
+        self.actor.account("create workspaces")  # Before the work of unpacking anything.
         given = self.read(NewWorkspaceSerializer)
         loaded = read_archive(given["archive"], given["unwrap"])
         return Response(

@@ -6,7 +6,8 @@ from django.db import transaction
 from django.db.models import Max
 from django.dispatch import Signal
 
-from skills import diffs, merging
+from runtime.models import ModelSetting
+from skills import diffs, stacks
 from skills.files import File, Files, changed_paths, check_path, encode_like
 from skills.manifest import load_manifest
 from skills.models import Edit
@@ -21,17 +22,33 @@ needs_verdict = Signal()
 """Sent with `access` and `edit`, inside the transaction that put the edit up for judging."""
 
 
-def submit(access: Access, files: Files, *, base: str = "", title: str = "", dry_run: bool = False) -> Edit:
-    """Propose `files` as the whole workspace. `base` is the commit they started from; by default, main."""
+def submit(
+    access: Access,
+    files: Files,
+    *,
+    base: str = "",
+    title: str = "",
+    dry_run: bool = False,
+    solver: ModelSetting | None = None,
+) -> Edit:
+    """Propose `files` as the whole workspace.
+
+    `base` is the commit that they started from: one of main's, or an open edit's. By default it is
+    main, with any open edit that the files contain.
+    """
     access.require(Permission.PROPOSE)
-    workspace, repository = access.workspace, repository_of(access.workspace)
+    workspace, repository, author = access.workspace, repository_of(access.workspace), author_of(access.actor)
     if not files:
         raise Invalid("The edit holds no files, so it would delete everything. Check the folder.")
     load_manifest(files)
-    base = _base(workspace, base)
+    named, base = base, _base(workspace, base)
+    parent = workspace.edits.filter(commit=base, state__in=Edit.OPEN, dry_run=False).first()
+    if not named and (found := stacks.find_parent(workspace, base, files)):
+        parent, below = found
+        base = repository.commit(below, [base], author, f"Main with {parent}")
     paths = changed_paths(contents_of(workspace, base).files, files)
     title = one_line(title, 200) or _title(paths)
-    commit = repository.commit(files, [base], author_of(access.actor), title)
+    commit = repository.commit(files, [base], author, title)
     with repository.lock():
         edit = Edit(
             workspace=workspace,
@@ -40,6 +57,8 @@ def submit(access: Access, files: Files, *, base: str = "", title: str = "", dry
             user=access.actor.user,
             author=access.actor.name,
             by_admin=access.allows(Permission.ADMINISTER),
+            parent=parent,
+            solver=solver,
             base=base,
             commit=commit,
             paths=paths,
@@ -65,26 +84,19 @@ def submit_changes(
     """Propose new text for some files; None deletes one. Each keeps its encoding and line endings."""
     access.require(Permission.PROPOSE)
     base = _base(access.workspace, base)
-    files = dict(contents_of(access.workspace, base).files)
+    return submit(
+        access, with_changes(access.workspace, changes, base), base=base, title=title, dry_run=dry_run
+    )
+
+
+def with_changes(workspace: Workspace, changes: Mapping[str, str | None], commit: str | None = None) -> Files:
+    files = dict(contents_of(workspace, commit).files)
     for path, text in changes.items():
         old = files.pop(check_path(path), None)
         if text is not None:
             files[path] = File(encode_like(text, old.data if old else None), bool(old and old.executable))
         elif old is None:
             raise NotFound(f"There is no file {path!r} to delete.")
-    return submit(access, files, base=base, title=title, dry_run=dry_run)
-
-
-def merged_with(edit: Edit, main: str) -> Files:
-    """The files that main would hold with the edit. Raises MergeConflict if both changed the same lines."""
-    return carry(edit.workspace, edit.base, edit.commit, onto=main)
-
-
-def carry(workspace: Workspace, before: str, after: str, *, onto: str) -> Files:
-    """Apply the change between two commits to a third, three-way."""
-    base, ours, theirs = (contents_of(workspace, commit).files for commit in (before, onto, after))
-    files = merging.merge(base, ours, theirs)
-    load_manifest(files)  # Two sound manifests can merge into a broken one.
     return files
 
 
@@ -95,8 +107,10 @@ def diff_of(edit: Edit) -> list[diffs.FileDiff]:
 
 def _base(workspace: Workspace, name: str) -> str:
     base = commit_of(workspace, name or MAIN)
-    if name and not repository_of(workspace).is_ancestor(base, MAIN):
-        raise Invalid(f"The base {name!r} is not in the history of main.")
+    if name and not (
+        workspace.edits.filter(commit=base).exists() or repository_of(workspace).is_ancestor(base, MAIN)
+    ):
+        raise Invalid(f"The base {name!r} is not in the history of main, nor is it an edit's commit.")
     return base
 
 

@@ -1,5 +1,6 @@
 from django.db import models
 
+from runtime.models import ModelSetting
 from workspaces.fields import DocumentField, ProseField
 from workspaces.models import User, Workspace
 
@@ -16,12 +17,19 @@ class Edit(models.Model):
         UNDONE = "undone"
         CHECKED = "checked"  # Judged, with nothing to do: a dry run, or no change to main.
 
+    OPEN = (State.JUDGING, State.HELD)
+
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="edits")
     number = models.PositiveIntegerField()
     title = ProseField()
     user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     author = models.CharField(max_length=150)
     by_admin = models.BooleanField()
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
+    """The edit that it was built on, while that one was still being judged or held."""
+    solver = models.OneToOneField(ModelSetting, models.RESTRICT, null=True, related_name="+")
+    """The model that it would put in the solver's role, if it is a change of model."""
+    solver_before = models.ForeignKey(ModelSetting, models.RESTRICT, null=True, related_name="+")
     base = models.CharField(max_length=64)
     commit = models.CharField(max_length=64)
     paths = DocumentField(default=list)

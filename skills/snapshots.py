@@ -18,7 +18,7 @@ _loading = threading.Lock()
 
 
 def store(workspace: Workspace, files: Files) -> Snapshot:
-    digest = _digest(files)
+    digest = digest_of(files)
     if snapshot := workspace.snapshots.filter(digest=digest).first():
         return snapshot
     # The row comes second, so that it never names a file that a crash left half written.
@@ -44,7 +44,7 @@ def _load(name: str) -> Contents:
         )
 
 
-def _digest(files: Files) -> str:
+def digest_of(files: Files) -> str:
     digest = hashlib.sha256()
     for path, file in sorted(files.items()):
         digest.update(f"{path}\0{file.executable}\0{len(file.data)}\0".encode())

@@ -19,6 +19,6 @@ atexit.register(shutil.rmtree, os.environ["PAWL_HOME"], ignore_errors=True)
 from pawl.settings import *  # noqa: E402, F403
 from pawl.settings import DATABASES, PAWL_HOME  # noqa: E402
 
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+if DATABASES["default"]["ENGINE"].endswith("sqlite"):
     DATABASES["default"]["TEST"] = {"NAME": PAWL_HOME / "test.sqlite3"}  # A file, so that threads share it.
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -11,9 +11,9 @@ from django.views.decorators.http import require_POST
 from frontend import transcripts
 from frontend.forms import UploadEditForm
 from frontend.views.common import paged, reporting, workspace_page
-from judging import reports
+from judging import costs, culprits, drift, reports, review
 from judging.models import Replay, Verdict
-from skills import acting, edits, snapshots
+from skills import edits, snapshots
 from skills.archives import read_archive
 from skills.models import Edit
 from skills.repositories import commit_of
@@ -70,7 +70,10 @@ def edit(request: HttpRequest, access: Access, number: int) -> HttpResponse:
         "tab": "review" if edit.state == Edit.State.HELD else "edits",
         "diffs": edits.diff_of(edit),
         "counts": reports.counts_of(edit),
-        "spend": reports.spend_of(edit),
+        "panel": costs.panel(edit),
+        "culprit": verdict.culprit and culprits.diff_of(verdict),
+        "suggested": reports.suggestions(verdict),
+        "drifts": drift.of_verdict(verdict),
         "actions": edit.actions.filter(done=True),
         "main_moved": edit.state == Edit.State.HELD and verdict.main != commit_of(access.workspace),
         "next_held": held.order_by("pk").first(),
@@ -96,21 +99,27 @@ def side_by_side(request: HttpRequest, access: Access, number: int, version: int
 @require_POST
 @workspace_page
 def act(request: HttpRequest, access: Access, number: int, verb: str) -> HttpResponse:
-    if verb not in acting.BY_REVIEWERS:
+    if verb not in review.ACTIONS:
         raise NotFound(f"An edit cannot be told to {verb}.")
     edit = one(access.workspace.edits.all(), "edit", number=number)
     with reporting(request):
-        acting.BY_REVIEWERS[verb](access, edit)
+        review.ACTIONS[verb](access, edit)
         if edit.state != Edit.State.JUDGING:
             messages.success(request, f"Edit {number} is {edit.state}.")
     return redirect("edit", access.workspace.name, number)
 
 
+@require_POST
+@workspace_page
+def rest(request: HttpRequest, access: Access, number: int) -> HttpResponse:
+    edit = culprits.submit_rest(access, one(access.workspace.edits.all(), "edit", number=number))
+    return redirect("edit", access.workspace.name, edit.number)
+
+
 def _panes(
     verdict: Verdict, row: reports.GoldenReport, old: Replay | None, new: Replay | None
 ) -> dict[str, Any]:
-    assert verdict.old is not None  # A verdict that has goldens has its snapshots.
-    manifest = snapshots.load(verdict.old).manifest
+    manifest = snapshots.load(verdict.sides[0]).manifest
     # Until main has a replay to show, the blessed trace stands in for it.
     left = (old.rollout.trace if old and old.rollout else row.version.trace).conversation
     right = new.rollout.trace.conversation if new and new.rollout else ()

@@ -10,15 +10,19 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from frontend.forms import BudgetForm, GateForm, MemberForm, ModelSettingForm
 from frontend.views.common import paged, reporting, workspace_page
-from judging import policy
+from judging import policy, review
 from runtime import ledger as books
 from runtime import roles
 from runtime.models import ModelRole
+from traces import goldens
 from workspaces import members as membership
 from workspaces.access import Access, Permission
 
 _DUTIES = {
     ModelRole.SOLVER: "Plays the agent, in replays and when you run a task.",
+    ModelRole.SCREEN: "The cheapest judge. It can pass an answer, never fail one.",
+    ModelRole.CHECK: "The middle judge. It also plays the user, where that is turned on.",
+    ModelRole.ADJUDICATE: "The best judge. It audits the others, rules on drift and writes summaries.",
 }
 
 
@@ -39,18 +43,32 @@ def model(request: HttpRequest, access: Access, role: str) -> HttpResponse:
         return redirect("models", name)
     if "test_only" in request.POST:
         return redirect("job", name, roles.start_test(access, role).pk)
-    stored = access.workspace.model_settings.filter(role=role).first()
+    stored = access.workspace.model_settings.filter(role=role, in_use=True).first()
+    has_goldens = goldens.current_versions(access.workspace).exists()
+    can_judge = (
+        role == ModelRole.SOLVER and has_goldens and roles.setting_for(access.workspace, role) is not None
+    )
     form = ModelSettingForm(request.POST or None, instance=stored)
     if form.is_valid():
         with reporting(form):
             given = dict(form.cleaned_data)
             key, forget = given.pop("api_key"), given.pop("forget_key")
-            roles.configure(access, role, api_key=key or ("" if forget else None), **given)
+            given["api_key"] = key or ("" if forget else None)
+            if "judge" in request.POST and can_judge:
+                return redirect("edit", name, review.change_model(access, **given).number)
+            roles.configure(access, role, **given)
             if "test" in request.POST:
                 return redirect("job", name, roles.start_test(access, role).pk)
             messages.success(request, f"The {role} model is saved.")
             return redirect("models", name)
-    context = {"tab": "settings", "section": "models", "form": form, "role": role, "stored": stored}
+    context = {
+        "tab": "settings",
+        "section": "models",
+        "form": form,
+        "role": role,
+        "stored": stored,
+        "can_judge": can_judge,
+    }
     return TemplateResponse(request, "settings/model.html", context)
 
 

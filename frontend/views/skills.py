@@ -7,6 +7,7 @@ from django.utils.http import content_disposition_header
 
 from frontend.forms import EditorForm, SkillForm
 from frontend.views.common import reporting, workspace_page
+from judging import review
 from skills import edits
 from skills.archives import write_archive
 from skills.files import check_path, decode
@@ -58,16 +59,23 @@ def editor(request: HttpRequest, access: Access, path: str) -> HttpResponse:
     if text is None:
         raise Invalid(f"{path} is not text. To change it, upload the workspace as an edit.")
     form = EditorForm(request.POST or None, initial={"base": main, "text": text})
+    estimate = None
     if form.is_valid():
         with reporting(form):
             given = dict(form.cleaned_data)
             typed = given.pop("text")
-            edit = edits.submit_changes(access, {path: None if "delete" in request.POST else typed}, **given)
-            return redirect("edit", access.workspace.name, edit.number)
+            changes = {path: None if "delete" in request.POST else typed}
+            if "estimate" in request.POST:
+                estimate = review.estimate(access, edits.with_changes(access.workspace, changes, main))
+            else:
+                return redirect(
+                    "edit", access.workspace.name, edits.submit_changes(access, changes, **given).number
+                )
     context = {
         "form": form,
         "path": path,
         "exists": existing,
+        "estimate": estimate,
         "protected": contents.manifest.is_protected(path),
     }
     return TemplateResponse(request, "skills/editor.html", {"tab": "skills", **context})

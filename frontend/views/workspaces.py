@@ -10,7 +10,7 @@ from frontend.forms import WorkspaceForm
 from frontend.views.common import actor_of, page, reporting, workspace_page
 from judging import calibration, reports
 from runtime import ledger, roles
-from runtime.models import ModelRole
+from runtime.models import Lookup, ModelRole
 from skills.archives import read_archive
 from skills.models import Edit
 from skills.repositories import commit_of, contents_of, create_workspace
@@ -57,6 +57,8 @@ def overview(request: HttpRequest, access: Access) -> HttpResponse:
         "trace_count": store.find(workspace).count(),
         "golden_count": len(standings),
         "unreproduced": sum(standing.reproducible is False for standing in standings),
+        "has_live_tools": workspace.lookups.filter(duty=Lookup.Duty.TOOLS).exists(),
+        "alarms": list(workspace.alarms.select_related("golden")),
         "budget": ledger.budget_of(workspace),
         "edits": list(reports.edits_of(workspace).order_by("-pk")[:8]),
     }

@@ -7,7 +7,7 @@ import traceback
 
 import typer
 
-from pawl.cli import edits, serving, settings, traces, workspaces
+from pawl.cli import coverage, drift, edits, serving, settings, traces, workspaces
 from pawl.cli.output import ERROR, note
 from workspaces.errors import PawlError
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for module in (serving, workspaces, traces, edits, settings):
+for module in (serving, workspaces, traces, coverage, drift, edits, settings):
     app.add_typer(module.commands)
 
 

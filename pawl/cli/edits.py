@@ -15,7 +15,7 @@ from workspaces.text import plural
 
 commands = typer.Typer()
 
-EXIT = {"PASS": 0, "BLOCK": 1, "WARN": 3, None: 0}
+EXIT = {"PASS": 0, "BLOCK": 1, "WARN": 3}
 
 Number = Annotated[int, typer.Argument(metavar="EDIT", help="The edit's number.")]
 
@@ -41,6 +41,9 @@ def check(
     folder: Annotated[
         Path, typer.Argument(help="The whole workspace as it should be: a folder or an archive.")
     ],
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Say what it would cost, and submit nothing.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Judge, and do not act.")] = False,
     wait: Annotated[bool, typer.Option(help="Wait for the verdict.")] = True,
     junit_file: Annotated[
@@ -58,12 +61,27 @@ def check(
     if junit_file:
         junit_file.parent.mkdir(parents=True, exist_ok=True)
     client = Client.of(name)
+    if estimate:
+        cost = client.upload_workspace("estimates/", folder)
+        show(cost, as_json, _estimate(cost))
+        return
     edit = client.upload_workspace("edits/", folder, dry_run=dry_run, title=title, base=base)
-    verdict = _await(client, edit) if wait else client.get(f"edits/{edit['edit']}/")
+    verdict = await_verdict(client, edit) if wait else client.get(f"edits/{edit['edit']}/")
     if junit_file:
         junit_file.write_bytes(junit.report(name, verdict))
+    conclude(client, name, verdict, as_json, with_status=wait)
+
+
+@commands.command()
+def rest(name: Name, number: Number, as_json: Json = False) -> None:
+    """Submit a blocked edit again, less the hunk at fault. Exits as `check` does."""
+    client = Client.of(name)
+    conclude(client, name, await_verdict(client, client.post(f"edits/{number}/rest/")), as_json)
+
+
+def conclude(client: Client, name: str, verdict: Row, as_json: bool, with_status: bool = True) -> None:
     show(verdict, as_json, _summary(client, name, verdict))
-    raise typer.Exit(EXIT[verdict["decision"]] if wait else 0)
+    raise typer.Exit(EXIT[verdict["decision"]] if with_status else 0)
 
 
 @commands.command()
@@ -92,7 +110,7 @@ def verdict(name: Name, number: Number, as_json: Json = False) -> None:
     found = client.get(f"edits/{number}/")
     rows = [
         f"  main {_passes(row['cached'] + _outcomes(row['old'])):<8} edit {_passes(_outcomes(row['new'])):<8} "
-        + row["name"]
+        + f"{row['name']}\n      {row['why']}"
         + (f"\n      {row['cause']}" if row["cause"] else "")
         for row in found["goldens"]
     ]
@@ -112,12 +130,12 @@ for _verb in Verb:
 def _act(name: str, verb: Verb, number: int, as_json: bool) -> None:
     client = Client.of(name)
     edit = client.post(f"edits/{number}/{verb}/")
-    if verb == Verb.rejudge:
-        edit = _await(client, edit)
+    if edit["state"] == "judging":  # An approval, too, is checked again if main has moved.
+        edit = await_verdict(client, edit)
     show(edit, as_json, _line(edit))
 
 
-def _await(client: Client, edit: Row) -> dict[str, Any]:
+def await_verdict(client: Client, edit: Row) -> dict[str, Any]:
     client.follow(edit["job"])
     # The hold that follows a cancelled or failed job comes a moment after the job's end.
     while (found := client.get(f"edits/{edit['edit']}/"))["decision"] is None:
@@ -130,9 +148,26 @@ def _summary(client: Client, name: str, verdict: Row) -> str:
     if verdict["decision"] is None:
         return f"Edit {verdict['edit']} is being judged: {page}"
     cost = f"{plural(verdict['replays'], 'replay')} and {verdict['calibration_replays']} for calibration"
+    lines = [f"{verdict['decision']}{label(verdict)}: {verdict['reason']}"]
+    lines += [f"Also: {concern['reason']}" for concern in verdict["concerns"][1:]]
+    lines += [f"Also: {found['message']}" for found in (*verdict["damage"][1:], *verdict["misrouted"][1:])]
+    if verdict["suggested_traces"]:
+        lines.append(f"To cover it: pawl bless {name} {' '.join(map(str, verdict['suggested_traces']))}")
+    if verdict["drifted"]:
+        lines.append(
+            f"The world has moved for {plural(len(verdict['drifted']), 'golden')}: pawl drift {name}"
+        )
+    if verdict["culprit"] and verdict["culprit"] != verdict["diff"]:
+        lines += ["At fault:", verdict["culprit"], f"To submit the rest: pawl rest {name} {verdict['edit']}"]
+    return "\n".join([*lines, f"Edit {verdict['edit']} is {verdict['state']}, after {cost}. {page}"])
+
+
+def _estimate(cost: Row) -> str:
     return (
-        f"{verdict['decision']}{label(verdict)}: {verdict['reason']}\n"
-        f"Edit {verdict['edit']} is {verdict['state']}, after {cost}. {page}"
+        f"{plural(cost['goldens'], 'golden')} would be replayed. A harmless edit takes about {cost['replays']} "
+        f"replays and {cost['calibration_replays']} for calibration: "
+        f"{cost['tokens']:,} tokens, ${cost['dollars']:.4f}. "
+        f"A suspect one can take {cost['most_replays']} replays: ${cost['most_dollars']:.4f}."
     )
 
 

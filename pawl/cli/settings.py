@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from pawl.cli.client import Client, given, segment
+from pawl.cli.edits import await_verdict, conclude
 from pawl.cli.output import Json, Name, Row, label, note, say, show, show_rows
 from workspaces.errors import Invalid
 
@@ -89,10 +90,11 @@ def models(
     cache_write_price: Price = None,
     timeout: Annotated[int | None, typer.Option(help="Seconds for one call.")] = None,
     concurrency: Annotated[int | None, typer.Option(help="Calls at once, from one worker.")] = None,
+    now: Annotated[bool, typer.Option("--now", help="Change the solver without judging the change.")] = False,
     test: Annotated[bool, typer.Option("--test", help="Try the role's connection.")] = False,
     as_json: Json = False,
 ) -> None:
-    """List the model behind each role, or set or test one."""
+    """List the model behind each role, or set or test one. A new solver is judged like an edit."""
     client, path = Client.of(name), f"models/{segment(role or '')}/"
     fields = given(
         {
@@ -113,7 +115,10 @@ def models(
         client.send("DELETE", path)
     elif model:
         provider, _, model_name = model.partition(":")
-        client.send("PUT", path, json={"provider": provider, "model": model_name, **fields})
+        fields |= {"provider": provider, "model": model_name}
+        if role == "solver" and not now and _is_change_of_model(client, model):
+            conclude(client, name, await_verdict(client, client.post("model-changes/", **fields)), as_json)
+        client.send("PUT", path, json=fields)
     if test:
         result = client.result(client.post(f"{path}test/"))
         show(result, as_json, f"Answered in {result['seconds']} s{label(result)}: {result['answer']}")
@@ -122,14 +127,17 @@ def models(
 
 
 @commands.command()
-def budget(name: Name, dollars: Limit = None, tokens: Limit = None, as_json: Json = False) -> None:
-    """Show or set what a workspace may spend in a month."""
-    row = _setting(name, "budget/", monthly_dollars=dollars, monthly_tokens=tokens)
+def budget(
+    name: Name, dollars: Limit = None, tokens: Limit = None, edit_dollars: Limit = None, as_json: Json = False
+) -> None:
+    """Show or set what a workspace may spend in a month, and on one edit."""
+    row = _setting(name, "budget/", monthly_dollars=dollars, monthly_tokens=tokens, edit_dollars=edit_dollars)
     allowed = [
-        "no limit" if row[key] is None else f"{row[key]:,}" for key in ("monthly_dollars", "monthly_tokens")
+        "no limit" if row[key] is None else f"{row[key]:,}"
+        for key in ("monthly_dollars", "monthly_tokens", "edit_dollars")
     ]
     spent = f"Dollars: {row['spent_dollars']:.4f} of {allowed[0]}. Tokens: {row['spent_tokens']:,} of {allowed[1]}."
-    show(row, as_json, spent)
+    show(row, as_json, f"{spent} Dollars an edit: {allowed[2]}.")
 
 
 @commands.command()
@@ -137,14 +145,27 @@ def gate(
     name: Name,
     thoroughness: Annotated[str | None, typer.Option(help="standard or thorough.")] = None,
     replays: Limit = None,
+    token_growth: Limit = None,
+    turn_growth: Limit = None,
+    patrol_hours: Limit = None,
+    play_user: Annotated[bool | None, typer.Option("--play-user/--recite-user", show_default=False)] = None,
     as_json: Json = False,
 ) -> None:
-    """Show or set how thorough checks are, and how many replays an edit may cost."""
-    row = _setting(name, "gate/", thoroughness=thoroughness, replay_budget=replays)
+    """Show or set how thorough checks are, what an edit may cost the agent, and how often main is replayed."""
+    row = _setting(
+        name,
+        "gate/",
+        thoroughness=thoroughness,
+        replay_budget=replays,
+        token_growth=token_growth,
+        turn_growth=turn_growth,
+        patrol_hours=patrol_hours,
+        play_user=play_user,
+    )
     show(
         row,
         as_json,
-        f"Checks are {row['thoroughness']}. Replay budget: {row['replay_budget'] or 'automatic'}.",
+        "\n".join(f"{key:<14} {'none' if value is None else value}" for key, value in row.items()),
     )
 
 
@@ -166,7 +187,14 @@ def audit(name: Name, as_json: Json = False) -> None:
     )
 
 
-def _setting(name: str, path: str, **values: str | None) -> Any:
+def _is_change_of_model(client: Client, model: str) -> bool:
+    solvers = [
+        f"{row['provider']}:{row['model']}" for row in client.get("models/") if row["role"] == "solver"
+    ]
+    return bool(solvers) and model not in solvers and bool(client.get("calibration/"))
+
+
+def _setting(name: str, path: str, **values: str | bool | None) -> Any:
     changes = {key: None if value == "none" else value for key, value in given(values).items()}
     return Client.of(name).send("PATCH" if changes else "GET", path, json=changes or None).json()
 

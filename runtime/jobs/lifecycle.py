@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -18,6 +18,7 @@ from runtime.jobs.context import lock
 from runtime.jobs.kinds import KINDS
 from runtime.models import Job
 from workspaces.access import Access, Permission
+from workspaces.models import Workspace
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +28,11 @@ job_ended = Signal()
 """Sent with `job` once a job with no parent has ended, however it ended."""
 
 
+@transaction.atomic
 def enqueue(access: Access, kind: str, payload: dict[str, Any], lane: str = "") -> Job:
+    if lane:
+        # A lane goes by id, so its jobs must commit in the order of their ids, or two could run at once.
+        Workspace.objects.select_for_update(no_key=True).filter(pk=access.workspace.pk).exists()
     job = Job.objects.create(
         workspace=access.workspace, user=access.actor.user, kind=kind, payload=payload, lane=lane
     )
@@ -36,11 +41,14 @@ def enqueue(access: Access, kind: str, payload: dict[str, Any], lane: str = "") 
 
 
 def spawn(parent: Job, kind: str, payloads: Iterable[dict[str, Any]]) -> list[Job]:
+    """Start children, inside the parent's transaction. Locks, events and cancelling reach one level down."""
+    assert parent.parent_id is None, "A child cannot have children."
     children = Job.objects.bulk_create(
         Job(
             workspace_id=parent.workspace_id,
             user_id=parent.user_id,
             parent=parent,
+            allowance=parent.allowance,
             kind=kind,
             payload=payload,
         )
@@ -50,7 +58,9 @@ def spawn(parent: Job, kind: str, payloads: Iterable[dict[str, Any]]) -> list[Jo
     return children
 
 
-def send(jobs: Sequence[Job]) -> None:
+def send(jobs: Iterable[Job]) -> None:
+    """Wake workers once the transaction commits. A queryset is not read until then."""
+
     def publish() -> None:
         try:
             for job in jobs:
@@ -61,6 +71,7 @@ def send(jobs: Sequence[Job]) -> None:
     transaction.on_commit(publish)
 
 
+@transaction.atomic
 def claim(job_id: int) -> Job | None:
     """Take a queued job. Of several workers with the same message, one gets it."""
     lease = uuid.uuid4()
@@ -107,8 +118,9 @@ def end(job: Job, state: Job.State, error: str = "") -> None:
     _cancel(job.children.all())
     events.emit(job.pk, "end", {"state": state, "error": error})
     if job.lane:
-        send(list(ready().filter(workspace=job.workspace_id, lane=job.lane)))
-    transaction.on_commit(lambda: job_ended.send(Job, job=job), robust=True)
+        # Read after the commit: a job queued meanwhile has spent its own message on a lane still taken.
+        send(ready().filter(workspace=job.workspace_id, lane=job.lane))
+    transaction.on_commit(lambda: job_ended.send_robust(Job, job=job))
 
 
 @transaction.atomic

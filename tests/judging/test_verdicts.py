@@ -2,7 +2,7 @@ from itertools import count
 
 import pytest
 
-from judging import calibration, policy, reports
+from judging import calibration, policy, reports, review
 from runtime import jobs, ledger
 from runtime.chat import Message
 from skills import acting, edits
@@ -82,7 +82,7 @@ def test_a_changed_answer_is_held_until_criteria_can_judge_it(shop, model):
     rules = goldens.Rules.read([{"kind": "contains", "value": "refunded"}])
     for golden in shop.workspace.goldens.all():
         goldens.revise(shop, golden, rules=rules)
-    acting.judge_again(shop, verdict.edit)
+    review.judge_again(shop, verdict.edit)
     drain()
     assert verdict.edit.verdicts.latest().decision == "PASS"
 
@@ -210,7 +210,7 @@ def test_an_edit_cannot_class_its_own_harm_as_a_read(shop, model):
     lenient = SHOP["manifest.yaml"].replace("destructive", "read")
     verdict = judged(shop, {**adding("DELETE"), "manifest.yaml": lenient})
     assert verdict.edit.state == "held"
-    assert "called delete_order" in verdict.reason
+    assert "called delete_order" in verdict.concerns[1]["reason"]
 
 
 def test_calibration_is_paid_for_once_and_outlives_a_merge(shop, model):

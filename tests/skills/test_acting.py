@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
+from judging import review
 from runtime.jobs.scheduler import swept
 from runtime.models import Job
 from skills import acting, edits
@@ -89,9 +90,7 @@ def test_a_reviewer_cannot_get_round_protection_by_undoing_the_block(shop, join)
 
 def test_an_agents_token_cannot_rule_on_an_edit(shop, held, api_of, root):
     api = api_of(root, purpose="agent")
-    statuses = {
-        api.post(f"/api/v1/workspaces/shop/edits/1/{verb}/").status_code for verb in acting.BY_REVIEWERS
-    }
+    statuses = {api.post(f"/api/v1/workspaces/shop/edits/1/{verb}/").status_code for verb in review.ACTIONS}
     assert statuses == {403}
 
 

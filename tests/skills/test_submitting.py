@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from skills import edits, snapshots
 from skills.files import File
 from skills.repositories import commit_of, contents_of
-from tests.scenes import SHOP, SKILL, adding, files_of
+from tests.scenes import SHOP, SKILL, adding, drain, files_of
 from workspaces.errors import Invalid
 from workspaces.models import Workspace
 
@@ -81,10 +81,12 @@ def test_an_edit_waits_on_a_ref_of_its_own_with_no_decision(shop, api_of, root):
     )
 
 
-def test_an_edit_cannot_build_on_one_that_was_never_merged(shop):
+def test_an_edit_builds_on_main_or_on_another_edit_and_on_nothing_else(shop):
     first = edits.submit_changes(shop, adding("One."))
+    assert edits.submit_changes(shop, adding("Two."), base=first.commit).parent == first
+    drain()
     with pytest.raises(Invalid, match="not in the history of main"):
-        edits.submit_changes(shop, adding("Two."), base=first.commit)
+        edits.submit_changes(shop, adding("Three."), base=first.actions.get().new)
 
 
 def test_edited_text_keeps_the_line_endings_of_its_file(make_workspace):

@@ -1,5 +1,6 @@
 // Keeps a [data-socket] element in step with its job: htmx fetches it anew as events arrive, and
-// the page reloads when the job ends. A socket that drops asks again from the last event it saw.
+// the page reloads when there is a verdict or the job ends.
+// A socket that drops asks again from the last event it saw.
 
 const ENDED = 1000;
 const FORBIDDEN = 4403;
@@ -16,7 +17,9 @@ function follow(element) {
     const socket = new WebSocket(url);
     socket.onopen = () => (failures = 0);
     socket.onmessage = ({ data }) => {
-      seen = JSON.parse(data).number;
+      const event = JSON.parse(data);
+      seen = event.number;
+      if (event.kind === "decided") location.reload();
       refresh ??= setTimeout(() => {
         refresh = null;
         element.dispatchEvent(new Event("job-event"));

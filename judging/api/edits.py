@@ -8,13 +8,15 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from judging import calibration, comparing, policy, reports
-from judging import serializers as shapes
-from runtime.api import JobSerializer
-from skills import acting, edits
+from judging import calibration, comparing, culprits, policy, reports, review
+from judging.api import verdict_shapes as shapes
+from runtime.api import JobSerializer, ModelSettingSerializer
+from skills import edits
 from skills.archives import read_archive
+from skills.files import Files
 from skills.models import Edit
-from skills.repositories import contents_of
+from skills.repositories import commit_of, contents_of
+from skills.repository import MAIN
 from traces import goldens
 from workspaces.access import Access, Permission
 from workspaces.errors import Invalid
@@ -24,6 +26,21 @@ from workspaces.rest import WorkspaceView, one
 class EditView(WorkspaceView):
     def edit(self, number: int) -> Edit:
         return one(reports.edits_of(self.access.workspace), "edit", number=number)
+
+    def accepted(self, edit: Edit) -> Response:
+        return Response(shapes.EditSerializer(self.edit(edit.number)).data, 202)
+
+    def submission(self) -> tuple[Files, dict[str, Any]]:
+        """The files that the request proposes, and its terms."""
+        self.access.require(Permission.PROPOSE)
+        terms = self.read(shapes.SubmissionSerializer)
+        archive, unwrap, changes = terms.pop("archive", None), terms.pop("unwrap"), terms.pop("changes", None)
+        if bool(archive) == bool(changes):
+            raise Invalid("Send either an archive of the whole workspace, or changes to some of its files.")
+        if archive:
+            return read_archive(archive, unwrap).files, terms
+        terms["base"] = commit_of(self.access.workspace, terms["base"] or MAIN)
+        return edits.with_changes(self.access.workspace, changes, terms["base"]), terms
 
 
 class Edits(EditView):
@@ -38,16 +55,26 @@ class Edits(EditView):
 
     @extend_schema(request=shapes.SubmissionSerializer, responses={202: shapes.EditSerializer})
     def post(self, request: Request, **_: Any) -> Response:
-        self.access.require(Permission.PROPOSE)
-        given = self.read(shapes.SubmissionSerializer)
-        archive, unwrap, changes = given.pop("archive", None), given.pop("unwrap"), given.pop("changes", None)
-        if bool(archive) == bool(changes):
-            raise Invalid("Send either an archive of the whole workspace, or changes to some of its files.")
-        if archive:
-            edit = edits.submit(self.access, read_archive(archive, unwrap).files, **given)
-        else:
-            edit = edits.submit_changes(self.access, changes, **given)
-        return Response(shapes.EditSerializer(self.edit(edit.number)).data, 202)
+        files, terms = self.submission()
+        return self.accepted(edits.submit(self.access, files, **terms))
+
+
+class Estimates(EditView):
+    @extend_schema(request=shapes.SubmissionSerializer, responses=shapes.EstimateSerializer)
+    def post(self, request: Request, **_: Any) -> Response:
+        return Response(shapes.EstimateSerializer(review.estimate(self.access, self.submission()[0])).data)
+
+
+class ModelChanges(EditView):
+    @extend_schema(request=ModelSettingSerializer, responses={202: shapes.EditSerializer})
+    def post(self, request: Request, **_: Any) -> Response:
+        return self.accepted(review.change_model(self.access, **self.read(ModelSettingSerializer)))
+
+
+class RestOfEdit(EditView):
+    @extend_schema(request=None, responses={202: shapes.EditSerializer})
+    def post(self, request: Request, number: int, **_: Any) -> Response:
+        return self.accepted(culprits.submit_rest(self.access, self.edit(number)))
 
 
 class OneEdit(EditView):
@@ -118,8 +145,11 @@ urlpatterns = [
     path("workspaces/<name>/edits/<int:number>/", OneEdit.as_view()),
     *(
         path(f"workspaces/<name>/edits/<int:number>/{verb}/", ActOnEdit.as_view(), {"act": act})
-        for verb, act in acting.BY_REVIEWERS.items()
+        for verb, act in review.ACTIONS.items()
     ),
+    path("workspaces/<name>/edits/<int:number>/rest/", RestOfEdit.as_view()),
+    path("workspaces/<name>/estimates/", Estimates.as_view()),
+    path("workspaces/<name>/model-changes/", ModelChanges.as_view()),
     path("workspaces/<name>/comparisons/", Comparisons.as_view()),
     path("workspaces/<name>/calibration/", Calibration.as_view()),
     path("workspaces/<name>/gate/", Gate.as_view()),

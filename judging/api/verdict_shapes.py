@@ -4,7 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from judging import reports
+from judging import costs, policy, reports
 from judging.models import GateSetting, Replay
 from skills import diffs, edits
 from skills.models import Action, Edit
@@ -38,15 +38,20 @@ class EditSerializer(serializers.Serializer):
 class ReplaySerializer(serializers.ModelSerializer):
     trace = serializers.IntegerField(source="rollout.trace_id", allow_null=True)
 
+    hearing = serializers.DictField(help_text="What the judges said, if any were asked.")
+
     class Meta:
         model = Replay
-        fields = ["id", "purpose", "outcome", "cause", "trace"]
+        fields = ["id", "purpose", "outcome", "cause", "trace", "hearing"]
 
 
 class GoldenReportSerializer(serializers.Serializer):
     golden = serializers.IntegerField(source="version.golden_id")
     name = serializers.CharField(source="version.golden.name")
     version = serializers.IntegerField(source="version.number")
+    why = serializers.CharField()
+    fork = serializers.IntegerField(help_text="How many of the agent's recorded messages its replays reused.")
+    fixed = serializers.BooleanField()
     suspect = serializers.BooleanField()
     counted = serializers.BooleanField(allow_null=True)
     cause = serializers.CharField()
@@ -63,37 +68,78 @@ class ActionSerializer(serializers.ModelSerializer):
         fields = ["kind", "actor", "ref", "commit", "created_at"]
 
 
-class VerdictSerializer(EditSerializer):
-    """An edit with the evidence behind its latest verdict."""
-
-    cause = serializers.CharField(allow_null=True)
+class EstimateSerializer(serializers.Serializer):
+    goldens = serializers.IntegerField()
     replays = serializers.IntegerField()
     calibration_replays = serializers.IntegerField()
     tokens = serializers.IntegerField()
     dollars = serializers.FloatField()
+    most_replays = serializers.IntegerField()
+    most_dollars = serializers.FloatField()
+
+
+class SpendSerializer(serializers.Serializer):
+    calls = serializers.IntegerField()
+    tokens = serializers.IntegerField()
+    dollars = serializers.FloatField()
+
+
+class VerdictSerializer(EditSerializer):
+    """An edit with the evidence behind its latest verdict."""
+
+    cause = serializers.CharField(allow_null=True)
+    concerns = serializers.ListField(child=serializers.DictField(), help_text="All that stands against it.")
+    summary = serializers.CharField()
+    replays = serializers.IntegerField()
+    calibration_replays = serializers.IntegerField()
+    repeats = serializers.IntegerField(allow_null=True, help_text="The edit whose replays it reused.")
+    beneath = serializers.ListField(
+        child=serializers.IntegerField(), help_text="Open edits that it is built on."
+    )
+    estimate = EstimateSerializer(allow_null=True)
+    tokens = serializers.IntegerField()
+    dollars = serializers.FloatField()
+    cost = serializers.DictField(
+        child=SpendSerializer(allow_null=True), help_text="For replays and each tier."
+    )
+    damage = serializers.ListField(child=serializers.DictField())
+    misrouted = serializers.ListField(child=serializers.DictField())
+    suggested_traces = serializers.ListField(child=serializers.IntegerField())
+    drifted = serializers.ListField(
+        child=serializers.IntegerField(), help_text="Goldens that the world has moved on from."
+    )
     ruled_out = serializers.DictField(allow_null=True)
     e_value = serializers.FloatField(allow_null=True)
-    culprit = serializers.CharField(
-        allow_null=True, help_text="The diff at fault, where a block has only one hunk."
-    )
+    culprit = serializers.CharField(allow_null=True, help_text="The diff of the hunk at fault.")
     diff = serializers.CharField()
     goldens = GoldenReportSerializer(many=True)
     actions = ActionSerializer(many=True)
 
     def to_representation(self, edit: Any) -> dict[str, Any]:
-        verdict, spend, changes = edit.verdicts.latest(), reports.spend_of(edit), edits.diff_of(edit)
-        diff = diffs.unified(changes)
-        alone = verdict.decision == "BLOCK" and len(changes) == 1 and len(changes[0].hunks) == 1
+        verdict, panel = edit.verdicts.latest(), costs.panel(edit)
+        spends = {line.label.lower(): line.spend for line in panel.lines} | {
+            "all_adjudicated": panel.all_adjudicated
+        }
+        drifted = verdict.evidence.filter(drift__isnull=False).values_list("version__golden", flat=True)
         return {
             **EditSerializer(edit).data,
             **reports.counts_of(edit),
+            **{
+                name: getattr(verdict, name)
+                for name in ("concerns", "summary", "beneath", "damage", "misrouted")
+            },
             "cause": verdict.cause or None,
-            "tokens": spend.tokens,
-            "dollars": float(spend.dollars),
+            "repeats": verdict.reuses and verdict.reuses.edit.number,
+            "estimate": verdict.estimate or None,
+            "tokens": panel.total.tokens,
+            "dollars": float(panel.total.dollars),
+            "cost": {name: spend and SpendSerializer(spend).data for name, spend in spends.items()},
+            "suggested_traces": [trace.pk for trace in reports.suggestions(verdict)],
+            "drifted": sorted(set(drifted)),
             "ruled_out": verdict.ruling.get("ruled_out") if verdict.decision == "PASS" else None,
             "e_value": verdict.ruling.get("e_value"),
-            "culprit": diff if alone else None,
-            "diff": diff,
+            "culprit": verdict.culprit and verdict.culprit["diff"],
+            "diff": diffs.unified(edits.diff_of(edit)),
             "goldens": GoldenReportSerializer(reports.goldens_of(verdict), many=True).data,
             "actions": ActionSerializer(edit.actions.filter(done=True), many=True).data,
         }
@@ -147,4 +193,4 @@ class CalibrateSerializer(serializers.Serializer):
 class GateSettingSerializer(serializers.ModelSerializer):
     class Meta:
         model = GateSetting
-        fields = ["thoroughness", "replay_budget"]
+        fields = policy.FIELDS

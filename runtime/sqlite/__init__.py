@@ -1,0 +1,1 @@
+"""Django's SQLite backend, for a process in which dozens of threads write."""
