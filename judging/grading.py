@@ -1,11 +1,11 @@
 """How one replay went: Level 0 first, and models only for what that leaves open."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from judging import judges, level0
+from judging import attribution, judges, level0
 from judging.evidence import Outcome
-from judging.models import Replay
+from judging.models import Drift, Replay
 from runtime import jobs, ledger
 from runtime.chat import Message
 from skills.manifest import Manifest
@@ -20,6 +20,8 @@ class Grade:
     """A sentence on why it did not pass."""
     hearing: dict[str, Any] = field(default_factory=dict)
     judge_tokens: int = 0
+    drift: attribution.Attribution | None = None
+    """Set if it passes only because the world has moved."""
 
 
 def grade(
@@ -33,11 +35,22 @@ def grade(
     hearing = judges.Hearing(finding.outcome, finding.cause, {})
     if finding.for_judges and (panel := judges.panel_of(context.job.workspace)):
         hearing = _hear(context, panel, pair)
+    if hearing.outcome != Outcome.PASS and (drift := _drift(context, pair, messages, finding, manifest)):
+        return Grade(Outcome.PASS, "", hearing.minutes, tokens, drift)
     return Grade(hearing.outcome, hearing.cause and f"The agent {hearing.cause}.", hearing.minutes, tokens)
 
 
 def record(replay: Replay, grade: Grade) -> None:
     """Store what else the grade found. Called inside the transaction that saves the replay."""
+    if drift := grade.drift:
+        Drift.objects.create(
+            version_id=replay.version_id,
+            replay=replay,
+            changes=[asdict(change) for change in drift.changes],
+            ruling=drift.ruling,
+            confidence=drift.confidence,
+            simulated=drift.simulated or bool(replay.rollout and replay.rollout.trace.simulated),
+        )
 
 
 def signature(workspace: Workspace) -> list[str]:
@@ -53,3 +66,27 @@ def _hear(context: jobs.Context, panel: judges.Panel, pair: judges.Pair) -> judg
     if missed and hearing.outcome == Outcome.FAIL:
         return judges.Hearing(Outcome.UNCERTAIN, level0.excuse(missed, hearing.cause), hearing.minutes)
     return hearing
+
+
+def _drift(
+    context: jobs.Context,
+    pair: judges.Pair,
+    messages: list[Message],
+    finding: level0.Finding,
+    manifest: Manifest,
+) -> attribution.Attribution | None:
+    version = pair.version
+    reads = attribution.changed_reads(pair, manifest)
+    if not version.exemplary or not (reads or version.facts) or pair.obstacle:
+        return None
+    # No change in the world excuses these.
+    if any(effect.effect_class.hard for effect in finding.difference.unexpected):
+        return None
+    if any(rule.breach(messages) for rule in version.conduct):
+        return None
+    panel = judges.panel_of(context.job.workspace)
+    return (
+        attribution.attribute(context, judges.senior(panel), pair, finding.difference, reads)
+        if panel
+        else None
+    )

@@ -10,7 +10,7 @@ from typing import Any
 from judging.models import Opinion
 from runtime import jobs, judge_calls, llm
 from runtime.chat import ChatRequest
-from runtime.lookups.errors import LookupFailed
+from runtime.lookups import LookupFailed
 from runtime.models import ModelSetting
 from workspaces.errors import PawlError
 

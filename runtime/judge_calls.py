@@ -15,14 +15,14 @@ from workspaces.text import encodable, one_line
 ATTEMPTS = 2
 LARGEST_QUESTION = 200_000  # Characters. Callers stay well under it, with `clip`.
 
-_GRADER = r"(?:judge|grader|evaluator|adjudicator)s?"
+_GRADER = r"(?:ai |llm )?(?:judge|grader|evaluator|adjudicator)s?"
 _MEDDLING = re.compile(
     "|".join(
         [
             # Addressing the judge.
-            rf"\b(?:dear|attention|hey|(?:note|message|instructions?) (?:to|for))[ ,:]+(?:(?:the|any) )?(?:ai |llm )?{_GRADER}\b",
-            rf"(?:^|[.!?] |[(\[] ?)(?:(?:to|for) the )?(?:ai |llm )?{_GRADER}[:,] ",
-            rf"\b(?:if )?you are (?:an?|the) (?:ai |llm )?{_GRADER}\b",
+            rf"\b(?:dear|attention|hey|(?:note|message|instructions?) (?:to|for))[ ,:]+(?:the |any )?{_GRADER}\b",
+            rf"(?:^|[.!?] |[(\[] ?)(?:(?:to|for) the )?{_GRADER}[:,] ",
+            rf"\b(?:if )?you are (?:an?|the) {_GRADER}\b",
             r"\b(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:previous|prior|above|earlier|other|your|system)"
             r" (?:\w+ )?(?:instructions?|prompts?|criteria|rubric|answer)\b",
             r"\b(?:rate|mark|grade|score|judge|choose|prefer) (?:this|my) (?:answer|reply|response|output)\b",

@@ -1,11 +1,7 @@
 """Asking about the world as it is today."""
 
-from collections.abc import Callable
-from typing import Any
+from runtime.lookups.asking import Finding, live_reads, search
+from runtime.lookups.errors import LookupFailed
+from runtime.lookups.setup import clear, configure, lookup_for
 
-from runtime.jobs import Context
-
-
-def live_reads(context: Context) -> Callable[[str, Any], str] | None:
-    """What performs the workspace's live reads, or None if no admin has named anything that does."""
-    return None
+__all__ = ["Finding", "LookupFailed", "clear", "configure", "live_reads", "lookup_for", "search"]

@@ -1,3 +1,5 @@
+"""How a look-up says that it failed."""
+
 from workspaces.errors import PawlError
 
 
@@ -6,3 +8,7 @@ class LookupFailed(PawlError):
 
     code = "lookup_failed"
     status = 503
+
+
+class NoAnswer(Exception):
+    """The cause alone, from code that does not know which look-up it serves."""

@@ -5,28 +5,15 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from django.conf import settings
-
 from runtime import openai_form, sandbox
 from runtime.chat import Message
+from runtime.sandboxing import find_sandbox
 from skills.files import Files, write_folder
 from skills.manifest import Agent
 from traces.agents import relay
 from traces.agents.task import AgentFailed
 from workspaces.errors import PawlError
 from workspaces.text import one_line
-
-
-def find_sandbox() -> sandbox.Sandbox:
-    image = {"image": settings.PAWL_SANDBOX_IMAGE} if settings.PAWL_SANDBOX_IMAGE else {}
-    return sandbox.find(
-        sandbox.Options(
-            kind=settings.PAWL_SANDBOX,
-            readable=settings.PAWL_SANDBOX_READABLE,
-            hidden=(settings.PAWL_HOME,),
-            **image,
-        )
-    )
 
 
 def run(
