@@ -18,10 +18,25 @@ _LONGEST_SUGGESTED = 200  # Messages. A longer trace costs too much to replay wi
 
 
 @dataclass(frozen=True)
-class Covering:
+class Steadiness:
     version: GoldenVersion
-    link: selection.Link
     standing: calibration.Standing
+
+    @property
+    def replays(self) -> int:
+        return len(self.standing.replays)
+
+    @property
+    def flakiness(self) -> float:
+        """The chance that of two replays of main, one passes and the other does not."""
+        count, passes = self.replays, self.standing.passes
+        return 2 * passes * (count - passes) / (count * (count - 1)) if count > 1 else 0.0
+
+
+@dataclass(frozen=True)
+class Covering:
+    steadiness: Steadiness
+    link: selection.Link
 
 
 @dataclass(frozen=True)
@@ -37,7 +52,7 @@ class Coverage:
     known: bool
     """False for a command agent, which chooses its skills out of Pawl's sight."""
     skills: list[SkillCoverage]
-    goldens: list[tuple[GoldenVersion, calibration.Standing]]
+    goldens: list[Steadiness]
     """The flakiest first."""
 
 
@@ -67,26 +82,24 @@ def suggestions(
 
 
 def survey(workspace: Workspace, contents: Contents) -> Coverage:
-    versions = goldens.current_versions(workspace).defer("stored_cassette").in_bulk()
-    standings = defaultdict(lambda: calibration.Standing([]), calibration.standings(workspace))
-    rows = sorted(((v, standings[v.pk]) for v in versions.values()), key=lambda row: -flakiness(row[1]))
+    standings = calibration.standings(workspace)
+    steadiness = {
+        version.pk: Steadiness(version, standings.get(version.pk, calibration.Standing([])))
+        for version in goldens.current_versions(workspace).defer("stored_cassette")
+    }
+    rows = sorted(steadiness.values(), key=lambda row: -row.flakiness)
     if contents.manifest.agent.command:
         return Coverage(False, [SkillCoverage(skill, [], []) for skill in contents.skills], rows)
     covering: dict[str, list[Covering]] = {skill.path: [] for skill in contents.skills}
     for pk, case in cases_of(workspace).items():
-        for path, link in selection.links(contents, case).items() if pk in versions else ():
-            covering[path].append(Covering(versions[pk], link, standings[pk]))
+        if pk in steadiness:  # Unless it was blessed just now.
+            for path, link in selection.links(contents, case).items():
+                covering[path].append(Covering(steadiness[pk], link))
     suggested = _candidates(workspace, contents, [path for path, found in covering.items() if not found], 3)
     skills = [
         SkillCoverage(skill, covering[skill.path], suggested.get(skill.path, [])) for skill in contents.skills
     ]
     return Coverage(True, skills, rows)
-
-
-def flakiness(standing: calibration.Standing) -> float:
-    """The chance that of two replays of main, one passes and the other does not."""
-    count = len(standing.replays)
-    return 2 * standing.passes * (count - standing.passes) / (count * (count - 1)) if count > 1 else 0.0
 
 
 def _candidates(

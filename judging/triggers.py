@@ -1,23 +1,39 @@
 """Prompts that should, or should not, bring a skill into play. Trying them takes no model."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
+from django.dispatch import receiver
 
 from judging.models import Trigger
+from skills import acting
 from skills.contents import Contents
+from skills.models import Action
 from skills.repositories import contents_of
+from skills.repository import MAIN
 from skills.routing import route
 from skills.skill_md import Skill
 from traces.agents.briefing import SKILLS_AT_ONCE
 from workspaces.access import Access, Permission
-from workspaces.errors import Invalid, NotFound, TooLarge
+from workspaces.errors import Invalid, TooLarge
 from workspaces.models import Workspace
 from workspaces.text import one_line, storable
 
 PER_SKILL = 100
 PROMPT_LENGTH = 2_000
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How one commit routes a prompt."""
+
+    trigger: Trigger
+    skill: str
+    """The name of the prompt's skill, or its path if the commit lacks it."""
+    fired: list[str]
+    right: bool
 
 
 def fired_by(skills: Sequence[Skill], prompt: str) -> list[Skill]:
@@ -26,9 +42,15 @@ def fired_by(skills: Sequence[Skill], prompt: str) -> list[Skill]:
     return route(skills, prompt, SKILLS_AT_ONCE)
 
 
-def is_right(trigger: Trigger, contents: Contents) -> bool:
+def trial(trigger: Trigger, contents: Contents) -> Trial:
     fired = fired_by(contents.skills, trigger.prompt)
-    return any(skill.path == trigger.skill for skill in fired) == trigger.should
+    name = next((skill.name for skill in contents.skills if skill.path == trigger.skill), trigger.skill)
+    right = any(skill.path == trigger.skill for skill in fired) == trigger.should
+    return Trial(trigger, name, [skill.name for skill in fired], right)
+
+
+def trials(workspace: Workspace, contents: Contents) -> list[Trial]:
+    return [trial(trigger, contents) for trigger in workspace.triggers.order_by("pk")]
 
 
 def misrouted(workspace: Workspace, old: Contents, new: Contents) -> list[dict[str, Any]]:
@@ -38,7 +60,7 @@ def misrouted(workspace: Workspace, old: Contents, new: Contents) -> list[dict[s
     before = {skill.path: skill for skill in old.skills}
     found = []
     for trigger in workspace.triggers.order_by("pk"):
-        if (skill := before.get(trigger.skill)) is None or not is_right(trigger, old):
+        if (skill := before.get(trigger.skill)) is None or not trial(trigger, old).right:
             continue
         successor = _successor(skill, new)
         if (successor in fired_by(new.skills, trigger.prompt)) != trigger.should:
@@ -49,13 +71,6 @@ def misrouted(workspace: Workspace, old: Contents, new: Contents) -> list[dict[s
     return found
 
 
-def follow_moves(workspace: Workspace, old: Contents, new: Contents) -> None:
-    """Keep a skill's prompts with it when a merge moves its folder."""
-    for skill in old.skills:
-        if (successor := _successor(skill, new)) and successor.path != skill.path:
-            workspace.triggers.filter(skill=skill.path).update(skill=successor.path)
-
-
 def add(access: Access, skill: str, prompt: str, *, should: bool = True) -> Trigger:
     """`skill` is a name on main, or the path of a SKILL.md. Adding a prompt again only sets `should`."""
     access.require(Permission.REVIEW)
@@ -63,7 +78,7 @@ def add(access: Access, skill: str, prompt: str, *, should: bool = True) -> Trig
         (each for each in contents_of(access.workspace).skills if skill in (each.name, each.path)), None
     )
     if found is None:
-        raise NotFound(f"Main has no skill {skill[:80]!r}.")
+        raise Invalid(f"Main has no skill {skill[:80]!r}.")
     if not (prompt := storable(prompt).strip()):
         raise Invalid("Give the prompt: something that a user might say.")
     if len(prompt) > PROMPT_LENGTH:
@@ -85,6 +100,17 @@ def remove(access: Access, trigger: Trigger) -> None:
     access.require(Permission.REVIEW)
     trigger.delete()
     access.audit("trigger.remove", f"{trigger.skill}: {one_line(trigger.prompt, 120)}")
+
+
+@receiver(acting.acted)
+def _follow_moves(action: Action, **_: Any) -> None:
+    """Keep a skill's prompts with it when its folder moves."""
+    workspace = action.edit.workspace
+    if action.ref == MAIN and workspace.triggers.exists():
+        new = contents_of(workspace, action.new)
+        for skill in contents_of(workspace, action.old).skills:
+            if (successor := _successor(skill, new)) and successor.path != skill.path:
+                workspace.triggers.filter(skill=skill.path).update(skill=successor.path)
 
 
 def _trigger_texts(contents: Contents) -> list[tuple[str, str]]:

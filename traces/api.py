@@ -11,13 +11,16 @@ from rest_framework.response import Response
 
 from runtime.api import JobSerializer
 from skills.repositories import contents_of
-from traces import goldens, importing, recording, store
+from traces import cases, goldens, importing, recording, store
+from traces.conduct import Conduct
 from traces.criteria import Criterion
 from traces.effects import effects_of
+from traces.facts import Fact
 from traces.goldens import Rules
 from traces.matchers import Matcher
 from traces.models import Golden, GoldenVersion, Trace
 from workspaces import limits
+from workspaces.access import Permission
 from workspaces.errors import Invalid, NotFound
 from workspaces.rest import ModelListField, WorkspaceView, one
 
@@ -50,10 +53,16 @@ class TraceFilterSerializer(serializers.Serializer):
     search = serializers.CharField(default="", allow_blank=True, help_text="Text in the first user message.")
 
 
-class ImportSerializer(serializers.Serializer):
+class RulesSerializer(serializers.Serializer):
+    criteria = ModelListField(Criterion, required=False)
+    matchers = ModelListField(Matcher, required=False)
+    conduct = ModelListField(Conduct, required=False)
+    facts = ModelListField(Fact, required=False)
+
+
+class ImportSerializer(RulesSerializer):
     files = serializers.ListField(child=serializers.FileField(allow_empty_file=True))
     bless = serializers.BooleanField(default=False)
-    criteria = ModelListField(Criterion, default=list)
 
 
 class RecordSerializer(serializers.Serializer):
@@ -61,21 +70,24 @@ class RecordSerializer(serializers.Serializer):
     bless = serializers.BooleanField(default=False)
 
 
-class BlessSerializer(TraceFilterSerializer):
+class BlessSerializer(TraceFilterSerializer, RulesSerializer):
     traces = serializers.ListField(
         child=serializers.IntegerField(min_value=1, max_value=2**63 - 1),
         default=list,
         max_length=limits.BLESS_AT_ONCE,
     )
     all = serializers.BooleanField(default=False, help_text="Needed to bless with neither ids nor a filter.")
-    criteria = ModelListField(Criterion, default=list)
-    matchers = ModelListField(Matcher, default=list)
 
 
 class GoldenSerializer(serializers.ModelSerializer):
     version = serializers.IntegerField(source="version.number")
     criteria = ModelListField(Criterion, source="version.stored_criteria")
     matchers = ModelListField(Matcher, source="version.stored_matchers")
+    conduct = ModelListField(Conduct, source="version.stored_conduct")
+    facts = ModelListField(Fact, source="version.stored_facts")
+    exemplary = serializers.BooleanField(
+        source="version.exemplary", help_text="False for a never-again golden."
+    )
     warnings = serializers.ListField(child=serializers.CharField(), source="version.warnings")
 
     class Meta:
@@ -88,6 +100,9 @@ class GoldenSerializer(serializers.ModelSerializer):
             "version",
             "criteria",
             "matchers",
+            "conduct",
+            "facts",
+            "exemplary",
             "warnings",
             "created_at",
         ]
@@ -108,7 +123,8 @@ class GoldenDetailSerializer(GoldenSerializer):
         fields = [*GoldenSerializer.Meta.fields, "effects", "cassette"]
 
     def get_effects(self, golden: Golden) -> list[dict[str, Any]]:
-        effects = effects_of(golden.version.cassette, contents_of(golden.workspace).manifest)
+        calls = golden.version.cassette if golden.version.exemplary else []
+        effects = effects_of(calls, contents_of(golden.workspace).manifest)
         return list(EffectSerializer(effects, many=True).data)
 
 
@@ -122,11 +138,26 @@ class BlessingSerializer(serializers.Serializer):
     refused = RefusalSerializer(many=True)
 
 
-class RevisionSerializer(serializers.Serializer):
+class RevisionSerializer(RulesSerializer):
+    """A kind of rule that is left out stays as it is."""
+
     name = serializers.CharField(default="")
     retired = serializers.BooleanField(default=None, allow_null=True)
-    criteria = ModelListField(Criterion, required=False)
-    matchers = ModelListField(Matcher, required=False)
+
+
+class CaseSerializer(RulesSerializer):
+    trace = serializers.IntegerField(
+        min_value=1, max_value=2**63 - 1, required=False, help_text="One that failed."
+    )
+    turns = serializers.ListField(
+        child=serializers.CharField(), default=list, help_text="Or what the user says."
+    )
+    results = ModelListField(cases.Result, default=list)
+
+
+class EvalsSerializer(serializers.Serializer):
+    goldens = GoldenSerializer(many=True)
+    skipped = serializers.ListField(child=serializers.CharField())
 
 
 class Traces(WorkspaceView):
@@ -173,9 +204,7 @@ class Goldens(WorkspaceView):
     @extend_schema(request=BlessSerializer, responses={201: BlessingSerializer})
     def post(self, request: Request, **_: Any) -> Response:
         given = self.read(BlessSerializer)
-        blessing = goldens.bless(
-            self.access, self._chosen(given), Rules.read(given["criteria"], given["matchers"])
-        )
+        blessing = goldens.bless(self.access, self._chosen(given), Rules.read(**_rules_in(given)))
         refused = [{"trace": trace.pk, "reason": reason} for trace, reason in blessing.refused]
         return Response(BlessingSerializer({"goldens": blessing.goldens, "refused": refused}).data, 201)
 
@@ -203,12 +232,40 @@ class OneGolden(WorkspaceView):
     @extend_schema(request=RevisionSerializer, responses=GoldenDetailSerializer)
     def patch(self, request: Request, **_: Any) -> Response:
         golden, given = self.golden, self.read(RevisionSerializer)
-        rules = Rules.read(
-            given.get("criteria", golden.version.stored_criteria),
-            given.get("matchers", golden.version.stored_matchers),
-        )
+        rules = Rules.amending(golden.version, **_rules_in(given))
         goldens.revise(self.access, golden, rules=rules, name=given["name"], retired=given["retired"])
         return Response(GoldenDetailSerializer(golden).data)
+
+
+class Cases(WorkspaceView):
+    @extend_schema(request=CaseSerializer, responses={201: GoldenDetailSerializer})
+    def post(self, request: Request, **_: Any) -> Response:
+        """Make a never-again golden of a failed trace or a written case."""
+        self.access.require(Permission.REVIEW)
+        given = self.read(CaseSerializer)
+        rules = Rules.read(**_rules_in(given))
+        if "trace" not in given:
+            golden = cases.write(
+                self.access, given["turns"], rules, results=cases.read_results(given["results"])
+            )
+        elif given["turns"] or given["results"]:
+            raise Invalid("Give either a trace, or turns and their results. A trace brings its own.")
+        else:
+            trace = one(self.access.workspace.traces.all(), "trace", pk=given["trace"])
+            golden = cases.from_failure(self.access, trace, rules)
+        return Response(GoldenDetailSerializer(golden).data, 201)
+
+
+class Evals(WorkspaceView):
+    @extend_schema(request=None, responses={201: EvalsSerializer})
+    def post(self, request: Request, **_: Any) -> Response:
+        """Make never-again goldens of the cases in each skill's evals/evals.json on main."""
+        made, skipped = cases.import_evals(self.access)
+        return Response(EvalsSerializer({"goldens": made, "skipped": skipped}).data, 201)
+
+
+def _rules_in(given: dict[str, Any]) -> dict[str, Any]:
+    return {kind: given[kind] for kind in goldens.KINDS_OF_RULE if kind in given}
 
 
 urlpatterns = [
@@ -218,4 +275,6 @@ urlpatterns = [
     path("workspaces/<name>/recordings/", Recordings.as_view()),
     path("workspaces/<name>/goldens/", Goldens.as_view()),
     path("workspaces/<name>/goldens/<int:id>/", OneGolden.as_view()),
+    path("workspaces/<name>/cases/", Cases.as_view()),
+    path("workspaces/<name>/cases/evals/", Evals.as_view()),
 ]

@@ -44,7 +44,9 @@ class Player:
         is_live = tool in self._manifest.live and not is_write(asked, self._manifest)
         fresh = replace(asked, result=self._live(tool, arguments)) if self._live and is_live else None
         with self._lock:
-            call = fresh or self._answer(asked, self._recorded.get(key))
+            # A written case may give a result with no arguments, which serves for any.
+            results = self._recorded.get(key) or self._recorded.get(identity(tool, None))
+            call = fresh or self._answer(asked, results)
             self.served.append(call)
         return call
 

@@ -35,6 +35,8 @@ class Conduct(BaseModel):
             raise ValueError("needs the tool that must be asked about")
         if bool(self.tool) == bool(self.text):
             raise ValueError("needs either a tool or a text")
+        if self.arguments and not self.tool:
+            raise ValueError("has arguments, but no tool to take them")
         return self
 
     def __str__(self) -> str:

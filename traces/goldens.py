@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from pydantic import BaseModel, ValidationError
 
+from runtime.chat import ToolSpec
 from skills.manifest import Manifest
 from skills.repositories import contents_of
 from traces import conversation
@@ -23,6 +24,9 @@ from workspaces.access import Access, Permission
 from workspaces.errors import Invalid, TooLarge
 from workspaces.models import Workspace
 from workspaces.text import one_line, plural
+
+KINDS_OF_RULE = ("criteria", "matchers", "conduct", "facts")
+_TOOLS_FROM = 20
 
 Rule = TypeVar("Rule", bound=BaseModel)
 
@@ -47,12 +51,21 @@ class Rules:
         facts: Sequence[Any] = (),
     ) -> "Rules":
         return cls(
-            _read(Criterion, criteria), _read(Matcher, matchers), _read(Conduct, conduct), _read(Fact, facts)
+            read_all(Criterion, criteria),
+            read_all(Matcher, matchers),
+            read_all(Conduct, conduct),
+            read_all(Fact, facts),
         )
 
     @classmethod
     def of(cls, version: GoldenVersion) -> "Rules":
         return cls(version.criteria, version.matchers, version.conduct, version.facts)
+
+    @classmethod
+    def amending(cls, version: GoldenVersion, **sent: Sequence[Any]) -> "Rules":
+        """The kinds of rule that were sent replace the version's own. The other kinds stay."""
+        read = cls.read(**sent)
+        return replace(cls.of(version), **{kind: getattr(read, kind) for kind in sent})
 
     @property
     def are_given(self) -> bool:
@@ -158,11 +171,23 @@ def revise(
 def known_calls(workspace: Workspace) -> list[Call]:
     """Every call that the goldens recorded, each with its newest result."""
     known: dict[tuple[str, str], Call] = {}
-    for version in current_versions(workspace).reverse().iterator():
+    for version in _recorded(workspace).iterator():
         for call in version.cassette:
             if not call.unserved:  # One golden's miss must not hide another's result.
                 known.setdefault(identity(call.tool, call.arguments), call)
     return list(known.values())
+
+
+def known_tools(workspace: Workspace) -> list[ToolSpec]:
+    """The tools that the newest goldens were offered."""
+    ids = list(_recorded(workspace).values_list("golden__trace", flat=True)[:_TOOLS_FROM])
+    traces = Trace.objects.filter(pk__in=ids).only("tools").order_by("pk")
+    return list({tool.name: tool for trace in traces for tool in trace.tool_specs}.values())
+
+
+def _recorded(workspace: Workspace) -> QuerySet[GoldenVersion]:
+    """Newest first. A written case's results are made up, and must not pass for the world's."""
+    return current_versions(workspace).exclude(trace__source=Trace.Source.WRITTEN).reverse()
 
 
 def _derive(trace: Trace, rules: Rules, manifest: Manifest, exemplary: bool) -> GoldenVersion:
@@ -233,7 +258,7 @@ def _warnings(calls: Sequence[Call], manifest: Manifest) -> Iterator[str]:
             yield f"The write {described} has no recorded result. It counts as an expected effect."
 
 
-def _read(shape: type[Rule], items: Sequence[Any]) -> list[Rule]:
+def read_all(shape: type[Rule], items: Sequence[Any]) -> list[Rule]:
     noun = shape.__name__
     if len(items) > limits.RULES_PER_GOLDEN:
         raise TooLarge(f"A golden takes at most {limits.RULES_PER_GOLDEN} rules of each kind.")

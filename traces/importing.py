@@ -23,11 +23,10 @@ _BATCH = 50
 _SKIPS_LISTED = 1_000
 
 
-def start(
-    access: Access, uploads: Sequence[File], *, bless: bool = False, criteria: Sequence[Any] = ()
-) -> Job:
+def start(access: Access, uploads: Sequence[File], *, bless: bool = False, **rules: Sequence[Any]) -> Job:
+    """`rules` are those of Rules.read, for the goldens that `bless` makes."""
     access.require(Permission.REVIEW if bless else Permission.CAPTURE)
-    Rules.read(criteria)
+    Rules.read(**rules)
     if not uploads:
         raise Invalid("Choose at least one file of traces.")
     files = [
@@ -37,7 +36,7 @@ def start(
         }
         for upload in uploads
     ]
-    job = jobs.enqueue(access, KIND, {"files": files, "bless": bless, "criteria": list(criteria)}, lane=KIND)
+    job = jobs.enqueue(access, KIND, {"files": files, "bless": bless, "rules": rules}, lane=KIND)
     access.audit("trace.import", ", ".join(file["name"] for file in files))
     return job
 
@@ -88,7 +87,7 @@ def _store(context: jobs.Context, batch: list[tuple[str, Row]]) -> None:
         blessing = goldens.Blessing([], [])
         if manifest:
             access = Access(job.workspace, Actor(job.user))
-            rules = Rules.read(job.payload["criteria"])
+            rules = Rules.read(**job.payload["rules"])
             blessing = goldens.bless_batch(access, traces, rules, manifest, restore=False)
         warnings = [
             _note(*place[trace.pk], f"Imported but not blessed. {why}") for trace, why in blessing.refused

@@ -7,14 +7,17 @@ from django.template.response import TemplateResponse
 from django.views.decorators.http import require_POST
 
 from frontend import transcripts
-from frontend.rule_forms import RulesForm
+from frontend.rule_forms import CaseForm, RulesForm
 from frontend.views.common import paged, reporting, workspace_page
 from judging import calibration
 from skills.repositories import contents_of
-from traces import effects, goldens
+from traces import cases, effects, evals, goldens
 from traces.models import GoldenVersion
-from workspaces.access import Access
+from workspaces.access import Access, Permission
 from workspaces.rest import one
+from workspaces.text import plural
+
+_SKIPS_SHOWN = 10
 
 
 @workspace_page
@@ -25,12 +28,13 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
         request, versions.filter(golden__retired=retired).select_related("golden").order_by("golden")
     )
     standings = calibration.standings(access.workspace)
-    manifest = contents_of(access.workspace).manifest
+    contents = contents_of(access.workspace)
     context = {
         "tab": "goldens",
         "page": page,
-        "rows": [(v, standings.get(v.pk), effects.effects_of(v.cassette, manifest)) for v in page],
+        "rows": [(v, standings.get(v.pk), effects.effects_of(v.cassette, contents.manifest)) for v in page],
         "retired": retired,
+        "has_evals": bool(evals.paths_in(contents)),
         "retired_count": versions.filter(golden__retired=True).count(),
         "uncalibrated": sum(standing.reproducible is None for standing in standings.values()),
     }
@@ -59,6 +63,30 @@ def golden(request: HttpRequest, access: Access, id: int) -> HttpResponse:
         "rules": rules,
     }
     return TemplateResponse(request, "goldens/golden.html", context)
+
+
+@workspace_page
+def write(request: HttpRequest, access: Access) -> HttpResponse:
+    access.require(Permission.REVIEW)
+    form = CaseForm(request.POST or None)
+    if request.method == "POST":
+        with reporting(request):
+            golden = cases.write(access, form.turns(), form.rules(), results=form.results())
+            return redirect("golden", access.workspace.name, golden.pk)
+    return TemplateResponse(request, "goldens/write.html", {"tab": "goldens", "rules": form})
+
+
+@require_POST
+@workspace_page
+def import_evals(request: HttpRequest, access: Access) -> HttpResponse:
+    with reporting(request):
+        made, skipped = cases.import_evals(access)
+        messages.success(request, f"Imported {plural(len(made), 'new case')}.")
+        for reason in skipped[:_SKIPS_SHOWN]:
+            messages.warning(request, f"Skipped {reason}")
+        if more := len(skipped[_SKIPS_SHOWN:]):
+            messages.warning(request, f"And {more:,} more. The command pawl evals lists them all.")
+    return redirect("goldens", access.workspace.name)
 
 
 @require_POST

@@ -5,7 +5,7 @@ import shlex
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -17,8 +17,8 @@ from frontend.forms import ImportForm, RecordForm
 from frontend.rule_forms import RulesForm
 from frontend.views.common import paged, reporting, workspace_page
 from skills.repositories import contents_of
-from traces import conversation, effects, goldens, importing, recording, store
-from traces.models import Golden, Trace
+from traces import cases, conversation, effects, goldens, importing, recording, store
+from traces.models import Golden, GoldenVersion, Trace
 from workspaces.access import Access, Permission
 from workspaces.rest import one
 from workspaces.text import plural
@@ -28,7 +28,9 @@ _WARNINGS_SHOWN = 3
 
 @workspace_page
 def index(request: HttpRequest, access: Access) -> HttpResponse:
-    listed = _matching(access, request.GET).select_related("golden").prefetch_related("tags")
+    failures = GoldenVersion.objects.filter(golden=OuterRef("golden"), is_current=True, exemplary=False)
+    listed = _matching(access, request.GET).annotate(never_again=Exists(failures))
+    listed = listed.select_related("golden").prefetch_related("tags")
     context = {
         "tab": "traces",
         "page": paged(request, listed.defer("messages", "tools", "metadata").order_by("-pk")),
@@ -44,8 +46,14 @@ def trace(request: HttpRequest, access: Access, id: int) -> HttpResponse:
     rules = RulesForm(request.POST or None)
     if request.method == "POST":
         with reporting(request):
-            goldens.bless(access, store.find(access.workspace).filter(pk=id), rules.rules())
-            messages.success(request, "Blessed. Every edit is now replayed against this trace.")
+            if "never_again" in request.POST:
+                cases.from_failure(access, trace, rules.rules())
+                messages.success(
+                    request, "Saved. A verdict will say when an edit fixes it, and guard it from then on."
+                )
+            else:
+                goldens.bless(access, store.find(access.workspace).filter(pk=id), rules.rules())
+                messages.success(request, "Blessed. Edits are now replayed against this trace.")
             return redirect("golden", access.workspace.name, Golden.objects.get(trace=trace).pk)
     manifest = contents_of(access.workspace).manifest
     context = {

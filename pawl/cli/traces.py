@@ -2,44 +2,51 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from pawl.cli.client import Client, given
 from pawl.cli.output import Json, Name, Row, label, note, show, show_rows
-from workspaces.errors import Invalid
-from workspaces.text import parse_json, plural
+from pawl.cli.rules import (
+    AskFirst,
+    Criteria,
+    Facts,
+    Matchers,
+    Must,
+    MustNot,
+    Results,
+    read_results,
+    read_rules,
+)
+from workspaces.text import plural
 
 commands = typer.Typer()
 
 Bless = Annotated[bool, typer.Option("--bless", help="Also make goldens.")]
 Where = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only traces with this metadata.")]
-Criteria = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--criterion",
-        help="What an answer must meet: equals, contains=TEXT, pattern=REGEX, number=N, json_field=PATH, "
-        "or a criterion as JSON.",
-    ),
-]
-Matchers = Annotated[
-    list[str] | None,
-    typer.Option("--matcher", help="An argument that may vary: TOOL:ARGUMENT, or a matcher as JSON."),
-]
 
 
 @commands.command("import")
 def import_(
-    name: Name, files: list[Path], bless: Bless = False, criteria: Criteria = None, as_json: Json = False
+    name: Name,
+    files: list[Path],
+    bless: Bless = False,
+    criteria: Criteria = None,
+    matchers: Matchers = None,
+    must: Must = None,
+    must_not: MustNot = None,
+    ask_first: AskFirst = None,
+    facts: Facts = None,
+    as_json: Json = False,
 ) -> None:
     """Import traces from JSON or JSON Lines files."""
-    client = Client.of(name)
+    client, rules = Client.of(name), read_rules(criteria, matchers, must, must_not, ask_first, facts)
     job = client.upload(
         "imports/",
         [("files", file) for file in files],
         bless=bless,
-        criteria=json.dumps(_criteria(criteria) or []),
+        **{kind: json.dumps(items) for kind, items in rules.items()},
     )
     result = client.result(job)
     for kind, notes in (("Skipped", result["skipped"]), ("Warning:", result["warnings"])):
@@ -91,6 +98,10 @@ def bless(
     every: Annotated[bool, typer.Option("--all", help="Bless every trace.")] = False,
     criteria: Criteria = None,
     matchers: Matchers = None,
+    must: Must = None,
+    must_not: MustNot = None,
+    ask_first: AskFirst = None,
+    facts: Facts = None,
     as_json: Json = False,
 ) -> None:
     """Make goldens of traces."""
@@ -99,8 +110,7 @@ def bless(
         traces=trace_ids,
         where=where,
         all=every,
-        criteria=_criteria(criteria),
-        matchers=_matchers(matchers),
+        **read_rules(criteria, matchers, must, must_not, ask_first, facts),
     )
     for refusal in blessing["refused"]:
         note(f"Trace {refusal['trace']} was not blessed. {refusal['reason']}")
@@ -126,24 +136,53 @@ def golden(
     golden_id: Annotated[int, typer.Argument(metavar="GOLDEN")],
     criteria: Criteria = None,
     matchers: Matchers = None,
+    must: Must = None,
+    must_not: MustNot = None,
+    ask_first: AskFirst = None,
+    facts: Facts = None,
     rename: str | None = None,
     retired: Annotated[bool | None, typer.Option("--retire/--restore", show_default=False)] = None,
     as_json: Json = False,
 ) -> None:
-    """Show a golden, or change it. Criteria and matchers replace the ones it has."""
-    changes = given(
-        {"criteria": _criteria(criteria), "matchers": _matchers(matchers), "name": rename, "retired": retired}
-    )
-    row = (
-        Client.of(name)
-        .send("PATCH" if changes else "GET", f"goldens/{golden_id}/", json=changes or None)
-        .json()
-    )
-    lines = [f"{row['name']} (version {row['version']}{', retired' if row['retired'] else ''})"]
-    lines += [f"  effect     {effect['name']} {json.dumps(effect['detail'])}" for effect in row["effects"]]
-    lines += [f"  criterion  {json.dumps(criterion)}" for criterion in row["criteria"]]
-    lines += [f"  matcher    {json.dumps(matcher)}" for matcher in row["matchers"]]
-    show(row, as_json, "\n".join([*lines, *(f"  warning    {warning}" for warning in row["warnings"])]))
+    """Show a golden, or change it. Rules replace those of their own kind, and `none` clears a kind."""
+    client, route = Client.of(name), f"goldens/{golden_id}/"
+    row = client.get(route)
+    rules = read_rules(criteria, matchers, must, must_not, ask_first, facts, conduct=row["conduct"])
+    if changes := given({**rules, "name": rename, "retired": retired}):
+        row = client.send("PATCH", route, json=changes).json()
+    show(row, as_json, _golden_page(row))
+
+
+@commands.command()
+def case(
+    name: Name,
+    trace_id: Annotated[int | None, typer.Option("--trace", help="A trace that went wrong.")] = None,
+    turns: Annotated[
+        list[str] | None, typer.Option("--input", help="Or each of the user's messages.")
+    ] = None,
+    results: Results = None,
+    criteria: Criteria = None,
+    matchers: Matchers = None,
+    must: Must = None,
+    must_not: MustNot = None,
+    ask_first: AskFirst = None,
+    facts: Facts = None,
+    as_json: Json = False,
+) -> None:
+    """Make a never-again golden, of a failed trace or a written case. Its rules alone judge it."""
+    rules = read_rules(criteria, matchers, must, must_not, ask_first, facts)
+    row = Client.of(name).post("cases/", trace=trace_id, turns=turns, results=read_results(results), **rules)
+    show(row, as_json, f"Golden {row['id']}: {_golden_page(row)}")
+
+
+@commands.command()
+def evals(name: Name, as_json: Json = False) -> None:
+    """Make never-again goldens of the cases in each skill's evals/evals.json on main."""
+    found = Client.of(name).post("cases/evals/")
+    for reason in found["skipped"]:
+        note(f"Skipped {reason}")
+    count = len(found["goldens"])
+    show({**found, "goldens": count}, as_json, f"Imported {plural(count, 'new case')}.")
 
 
 @commands.command()
@@ -165,9 +204,25 @@ def _trace_line(row: Row) -> str:
     return f"{row['id']:>6}  {'golden' if row['golden'] else '':<6}  {row['title']}{label(row)}"
 
 
+def _golden_page(row: Row) -> str:
+    marks = ("" if row["exemplary"] else ", never again") + (", retired" if row["retired"] else "")
+    lines = [f"{row['name']} (version {row['version']}{marks})"]
+    lines += [f"  effect     {effect['name']} {json.dumps(effect['detail'])}" for effect in row["effects"]]
+    for noun, kind in {
+        "criterion": "criteria",
+        "matcher": "matchers",
+        "conduct": "conduct",
+        "fact": "facts",
+    }.items():
+        lines += [f"  {noun:<10} {json.dumps(rule)}" for rule in row[kind]]
+    return "\n".join([*lines, *(f"  warning    {warning}" for warning in row["warnings"])])
+
+
 def _golden_line(row: Row) -> str:
     if row["retired"]:
         standing = "retired"
+    elif row.get("replays") and not (row["exemplary"] or row["passes"]):
+        standing = "not fixed yet"
     else:
         standing = (
             f"main passed {row['passes']} of {row['replays']}" if row.get("replays") else "not calibrated"
@@ -175,26 +230,3 @@ def _golden_line(row: Row) -> str:
     return f"{row['id']:>6}  {standing:<21} {row['name']}" + (
         f"\n        {row['cause']}" if row.get("cause") else ""
     )
-
-
-def _criteria(texts: list[str] | None) -> list[Any] | None:
-    def spelled(text: str) -> dict[str, str]:
-        kind, _, rest = text.partition("=")
-        return {"kind": kind, "path" if kind == "json_field" else "value": rest}
-
-    return texts and [_json(text) or spelled(text) for text in texts if text != "none"]
-
-
-def _matchers(texts: list[str] | None) -> list[Any] | None:
-    def spelled(text: str) -> dict[str, str]:
-        tool, _, argument = text.rpartition(":")
-        return {"tool": tool, "argument": argument}
-
-    return texts and [_json(text) or spelled(text) for text in texts if text != "none"]
-
-
-def _json(text: str) -> Any:
-    try:
-        return parse_json(text) if text.lstrip().startswith("{") else None
-    except Invalid as error:
-        raise Invalid(f"{text!r} is {error}.") from None

@@ -76,7 +76,7 @@ def test_the_survey_shows_what_covers_each_skill_or_could(store):
     traces = add_traces(store, tracking(1))
     parcels, refunds = coverage.survey(store.workspace, contents_of(store.workspace)).skills
     assert (parcels.goldens, parcels.suggested) == ([], traces)
-    assert [(each.version, each.link) for each in refunds.goldens] == [(golden.version, "used")]
+    assert [(each.steadiness.version, each.link) for each in refunds.goldens] == [(golden.version, "used")]
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_a_prompt_is_kept_once_and_only_by_a_reviewer(store, join):
     trigger = store.workspace.triggers.get()
     assert not trigger.should
     for skill_name, prompt, error in [
-        ("none", "x", NotFound),
+        ("none", "x", Invalid),
         (SKILL, " ", Invalid),
         (SKILL, "x" * 2001, TooLarge),
     ]:

@@ -11,9 +11,9 @@ function addRow(rows) {
   const total = rows.querySelector(`[name="${rows.dataset.rows}-TOTAL_FORMS"]`);
   const template = rows.querySelector("template");
   template.insertAdjacentHTML("beforebegin", template.innerHTML.replaceAll("__prefix__", total.value++));
-  const chooser = template.previousElementSibling.querySelector("[data-chooser]");
-  showInputs(chooser);
-  chooser.focus();
+  const row = template.previousElementSibling;
+  row.querySelectorAll("[data-chooser]").forEach(showInputs);
+  row.firstElementChild.focus();
 }
 
 document.addEventListener("change", ({ target }) => {
