@@ -32,7 +32,7 @@ class Refresher:
             return criterion.model_copy(update={"value": self._reworded(criterion.value)})
         for value in self._values_for(criterion):
             with suppress(ValueError, Invalid, TooSlow):
-                fresh = Criterion(**criterion.model_dump() | {"value": value}).completed_by(self._answer)
+                fresh = Criterion.model_validate(dict(criterion, value=value)).completed_by(self._answer)
                 if fresh.is_met(self._answer):
                     return fresh
         raise Invalid(

@@ -38,7 +38,11 @@ class LookupForm(forms.Form):
     forget_key = forms.BooleanField(label="Remove the stored key", required=False)
 
     def __init__(self, request: HttpRequest, duty: Lookup.Duty, stored: Lookup | None) -> None:
-        initial = stored and {"kind": stored.kind, "target": stored.target, "hosts": " ".join(stored.hosts)}
+        initial = (
+            {"kind": stored.kind, "target": stored.target, "hosts": " ".join(stored.hosts)}
+            if stored
+            else None
+        )
         data = request.POST if request.POST.get("duty") == duty else None
         super().__init__(data, initial=initial, auto_id=f"{duty}-%s")
         self.duty, self.stored, self.title = duty, stored, _TITLES[duty]
@@ -59,7 +63,7 @@ class LookupForm(forms.Form):
 def index(request: HttpRequest, access: Access) -> HttpResponse:
     drifts = drift.open_for(access.workspace)
     context = {
-        "tab": "goldens",
+        "tab": "drift",
         "page": paged(request, drifts),
         "any_to_rebless": drifts.filter(can_rebless=True).exists(),  # type: ignore[misc]
     }
