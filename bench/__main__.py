@@ -9,7 +9,18 @@ import time
 from bench.data import ROOT
 from bench.report import MISSED, say, table
 
-BENCHMARKS = ["gate", "level0", "latency", "banking77"]
+BENCHMARKS = [
+    "gate",
+    "level0",
+    "latency",
+    "damage",
+    "cascade",
+    "culprit",
+    "erosion",
+    "forking",
+    "regressions",
+    "banking77",
+]
 """Modules of this package. They run one at a time, because some measure time."""
 
 

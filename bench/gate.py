@@ -12,6 +12,7 @@ from statistics import fmean
 
 from bench import gate_agents as sim
 from bench.gate_baselines import BASELINES
+from bench.report import MISSED
 from judging.gate import Decision, Policy, Thoroughness
 
 AGENTS: tuple[sim.Agent, ...] = (sim.noisy, sim.steady)
@@ -216,7 +217,7 @@ def report(edits: int, seed: str, jobs: int) -> str:
     )
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--edits", type=int, default=2000, help="edits a cell (default: %(default)s)")
     parser.add_argument("--seed", default="report", help="tune on another seed (default: %(default)s)")
@@ -224,8 +225,10 @@ def main() -> None:
     options = parser.parse_args()
     if options.edits < 1 or options.jobs < 1:
         parser.error("--edits and --jobs must be at least 1")
-    print(report(options.edits, options.seed, options.jobs))
+    text = report(options.edits, options.seed, options.jobs)
+    print(text)
+    return int(MISSED in text)
 
 
 if __name__ == "__main__":
-    main()
+    raise SystemExit(main())

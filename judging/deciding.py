@@ -20,7 +20,7 @@ def advance(context: jobs.Context, verdict: Verdict) -> None:
         with context.transaction():
             decide(verdict, [rulings.fault(cause)])
         return
-    done = list(verdict.evidence.select_related("rollout").order_by("pk"))
+    done = list(verdict.evidence.select_related("rollout", "drift").order_by("pk"))
     waves = replays.observations(done)
     step = gate.next_step(verdict.outcomes_on_main, waves, verdict.policy)
     if isinstance(step, gate.Wave):

@@ -124,7 +124,9 @@ def _of_gate(verdict: Verdict, ruling: gate.Ruling, evidence: Evidence) -> str:
             aside = f" ({left_out} more that main cannot reproduce did not count)" if left_out else ""
             found = f"No harm was found on {plural(len(ruling.counted), 'golden')}{aside}"
             fix = f", and the edit fixed {len(verdict.fixed)} that main fails" if verdict.fixed else ""
-            return f"{found}{fix}. {gate.describe(ruling.ruled_out)}"
+            moved = len({replay.version_id for replay in evidence.replays if hasattr(replay, "drift")})
+            drift = f" On {moved}, the answer changed because the world has." if moved else ""
+            return f"{found}{fix}.{drift} {gate.describe(ruling.ruled_out)}"
         case gate.Cause.REGRESSION:
             return _suspicion(ruling, evidence, Replay.Outcome.FAIL, "failed")
         case gate.Cause.UNCERTAIN:

@@ -10,7 +10,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from frontend.forms import BudgetForm, GateForm, MemberForm, ModelSettingForm
 from frontend.views.common import paged, reporting, workspace_page
-from judging import policy, review
+from judging import judges, policy, review
 from runtime import ledger as books
 from runtime import roles
 from runtime.models import ModelRole
@@ -29,7 +29,7 @@ _DUTIES = {
 @workspace_page
 def models(request: HttpRequest, access: Access) -> HttpResponse:
     rows = [(role, _DUTIES.get(role, ""), roles.setting_for(access.workspace, role)) for role in ModelRole]
-    return _section(request, "models", rows=rows)
+    return _section(request, "models", rows=rows, trust=judges.standing_of(access.workspace))
 
 
 @sensitive_post_parameters("api_key")

@@ -8,13 +8,13 @@ from django.template.response import TemplateResponse
 
 from frontend.forms import WorkspaceForm
 from frontend.views.common import actor_of, page, reporting, workspace_page
-from judging import calibration, reports
+from judging import alarms, calibration, reports
 from runtime import ledger, roles
 from runtime.models import Lookup, ModelRole
 from skills.archives import read_archive
 from skills.models import Edit
 from skills.repositories import commit_of, contents_of, create_workspace
-from traces import store
+from traces import goldens, store
 from workspaces.access import Access
 
 
@@ -48,7 +48,8 @@ def overview(request: HttpRequest, access: Access) -> HttpResponse:
     workspace = access.workspace
     main = commit_of(workspace)
     contents = contents_of(workspace, main)
-    standings = calibration.standings(workspace).values()
+    standings = calibration.standings(workspace)
+    blessed = goldens.current_versions(workspace).filter(exemplary=True).values_list("pk", flat=True)
     context = {
         "tab": "overview",
         "main": main,
@@ -56,9 +57,11 @@ def overview(request: HttpRequest, access: Access) -> HttpResponse:
         "solver": roles.setting_for(workspace, ModelRole.SOLVER),
         "trace_count": store.find(workspace).count(),
         "golden_count": len(standings),
-        "unreproduced": sum(standing.reproducible is False for standing in standings),
+        "unreproduced": sum(
+            standings[version].reproducible is False for version in blessed if version in standings
+        ),
         "has_live_tools": workspace.lookups.filter(duty=Lookup.Duty.TOOLS).exists(),
-        "alarms": list(workspace.alarms.select_related("golden")),
+        "alarms": list(alarms.standing(workspace)),
         "budget": ledger.budget_of(workspace),
         "edits": list(reports.edits_of(workspace).order_by("-pk")[:8]),
     }

@@ -151,7 +151,10 @@ def test_a_capture_token_only_adds_traces(ask, api_of, root):
 def test_an_agents_token_proposes_but_never_rules_or_administers(ask, api_of, shop, join):
     found = statuses(ask, api_of(join(shop, "admin").actor.user, purpose="agent"))
     writes = {name for name in other_than(found, 403) if not name.startswith("get ")}
-    assert writes == {"post imports/", "post recordings/", "post edits/", "post comparisons/"}
+    assert writes == {
+        f"post {route}/"
+        for route in ("imports", "recordings", "edits", "edits/<int:number>/rest", "estimates", "comparisons")
+    }
 
 
 def test_a_huge_id_is_not_found(ask, api_of, root):
