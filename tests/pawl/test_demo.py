@@ -1,9 +1,11 @@
 import pytest
 from django.core.files.storage import default_storage
 
+from bench.regressions_edits import CASES
 from judging import drift
 from pawl.demo import copies, endpoints, seeding, wiring
 from pawl.demo.agents import AGENTS, CURRENCY, EXPENSES, TRIAGE
+from pawl.demo.simulator import Simulator
 from runtime.models import Job, Lookup
 from skills.repositories import repository_of
 from tests.scenes import drain
@@ -16,6 +18,7 @@ from workspaces.models import User, Workspace
 def demo(root, live_server, monkeypatch):
     """The admin's triage copy, with the simulator served over HTTP."""
     monkeypatch.setattr(endpoints, "THINKING_SECONDS", 0)
+    monkeypatch.setattr(endpoints, "_simulator", Simulator())  # Its noise must not depend on earlier tests.
     (access,) = seeding.seed(root, live_server.url)
     return access
 
@@ -77,7 +80,7 @@ def test_a_moved_rate_passes_with_drift_and_can_be_blessed_again(guest, click):
     versions = goldens.current_versions(access.workspace)
     assert [version.number for version in versions] == [2, 2, 2, 2, 1, 1]  # The krone has not moved.
     assert versions[0].facts[0].value == "1.1240"
-    assert drift.open_for(access.workspace) == []
+    assert not drift.open_for(access.workspace)
 
 
 def test_a_second_user_gets_a_copy_of_their_own(demo, guest, client):
@@ -143,3 +146,9 @@ def test_the_simulator_answers_only_to_its_key(client, db, path):
     assert client.post(f"/{path}", asked, "application/json").status_code == 401
     assert client.post(f"/{path}", asked, "application/json", headers=keyed).status_code == 200
     assert client.post(f"/{path}", [], "application/json", headers=keyed).status_code == 400
+
+
+def test_every_edit_of_the_regression_suite_changes_its_agent():
+    for case in CASES:
+        text = (AGENTS[case.agent].folder / case.path).read_text()
+        assert case.apply(text) != text, case.title
