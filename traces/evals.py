@@ -33,7 +33,8 @@ def paths_in(contents: Contents) -> list[str]:
 
 def read(data: bytes) -> list[Eval]:
     """Raises Invalid if the file as a whole cannot be read."""
-    text = (decode(data) or "").strip()
+    if not (text := (decode(data) or "").strip()):
+        raise Invalid("It is empty, or is not text.")
     try:
         value = parse_json(fenced[1] if (fenced := _FENCED.fullmatch(text)) else text)
     except Invalid as error:

@@ -8,7 +8,7 @@ from skills.repositories import contents_of
 from tests.scenes import SHOP, SKILL, add_traces, bless, called, drain, files_of, refund, shop_model
 from traces import goldens
 from traces.conversation import READ_SKILL
-from workspaces.errors import Forbidden, Invalid, NotFound, TooLarge
+from workspaces.errors import Forbidden, Invalid, TooLarge
 
 PARCELS = "skills/parcels/SKILL.md"
 

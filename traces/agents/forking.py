@@ -1,7 +1,6 @@
 """How much of a recording the built-in agent can reuse, because an edit cannot have influenced it."""
 
 from collections.abc import Collection, Sequence
-from itertools import pairwise
 
 from runtime.chat import Message
 from skills.contents import Contents
@@ -21,7 +20,7 @@ def fork_point(recorded: Sequence[Message], old: Contents, new: Contents, live: 
     spoken = [message for message in recorded if message.role != "system"]
     turns: list[Message] = []
     reusable, blocked = 0, False
-    for before, message in pairwise([None, *spoken]):
+    for before, message in zip([None, *spoken], spoken, strict=False):
         # The agent's loop can only retrace strict turn-taking, and a live read must be made afresh.
         blocked = blocked or not _follows(before, message)
         if message.role == "user":
