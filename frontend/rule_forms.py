@@ -15,7 +15,7 @@ from workspaces.errors import Invalid
 from workspaces.text import parse_json
 
 _CALLING = "must:call must_not:call ask_first:call"
-_ANY_ARGUMENTS = 'Any, or {"order": 7}'
+_ANY_ARGUMENTS = 'Arguments: any, or {"id": 7}'
 
 
 def _input(label: str, used_by: str, hint: str = "", widget: type[forms.Widget] = forms.TextInput) -> Any:
@@ -68,7 +68,7 @@ class ConductRow(forms.Form):
             ("", "No rule"),
             ("must:call", "Must call"),
             ("must_not:call", "Must not call"),
-            ("ask_first:call", "Must ask before calling"),
+            ("ask_first:call", "Must ask before"),
             ("must:say", "Must say"),
             ("must_not:say", "Must not say"),
         ],

@@ -46,6 +46,11 @@ class SkillCoverage:
     suggested: list[Trace]
     """Only for a skill that no golden covers."""
 
+    @property
+    def is_unguarded(self) -> bool:
+        """It has goldens, but main passes none of them, so they cannot show that an edit did harm."""
+        return {each.steadiness.standing.reproducible for each in self.goldens} == {False}
+
 
 @dataclass(frozen=True)
 class Coverage:

@@ -11,6 +11,7 @@ from typing import Any
 
 from django.db import transaction
 from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from runtime import openai_form
 from runtime.chat import Message
@@ -33,7 +34,7 @@ class Result(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
     tool: str = Field(min_length=1)
-    arguments: dict[str, Any] | None = None
+    arguments: dict[str, Any] | SkipJsonSchema[None] = None  # OpenAPI 3.0 has no null type.
     result: str = ""
     is_error: bool = False
 

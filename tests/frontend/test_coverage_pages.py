@@ -38,6 +38,7 @@ def test_a_failed_trace_becomes_a_golden_that_is_not_fixed_yet(shop, browser, mo
     for page in (made.url, "/w/shop/goldens/", "/w/shop/coverage/"):
         text = text_of(browser.get(page))
         assert ("not fixed yet" in text, "cannot reproduce" in text) == (True, False)
+    assert "Main passes none of these" in text
     assert "never again" in text_of(browser.get("/w/shop/traces/"))
 
 
@@ -60,6 +61,7 @@ def test_a_case_is_written_and_then_revised_without_losing_what_was_not_sent(sho
         "20",
     )
     assert (version.conduct[0].arguments, version.facts[0].name) == ({"order": 1}, MARKUP)
+    assert "What tools answer get_order 20" in text_of(page)
     assert MARKUP.encode() not in page.content
 
 
