@@ -47,14 +47,6 @@ def default_setting(role: str) -> ModelSetting | None:
     )
 
 
-def is_simulated(workspace: Workspace) -> bool:
-    """Whether the last model to answer in this workspace said that it was a simulator."""
-    last = (
-        workspace.model_calls.filter(state="answered").order_by("-pk").only("simulated", "workspace").first()
-    )
-    return last is not None and last.simulated
-
-
 @transaction.atomic
 def configure(access: Access, role: str, *, api_key: str | None = None, **fields: Any) -> ModelSetting:
     """Set a role's model at once. `draft` says what becomes of its key."""

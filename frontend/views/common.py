@@ -13,11 +13,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.response import TemplateResponse
 
-from runtime import roles
+from runtime.models import ModelCall
 from skills.models import Edit
 from workspaces.access import Access, Actor, Permission
 from workspaces.errors import Conflict, Invalid, PawlError, TooLarge
-from workspaces.models import User
+from workspaces.models import User, Workspace
 
 View = Callable[..., HttpResponse]
 
@@ -68,6 +68,15 @@ def reporting(target: HttpRequest | forms.BaseForm) -> Iterator[None]:
             target.add_error(None, str(error))
 
 
+def is_simulated(workspace: Workspace) -> bool:
+    """Whether the last model to answer here was a simulator or, until one has, the newest trace was."""
+    answered = workspace.model_calls.filter(state=ModelCall.State.ANSWERED)
+    for rows in (answered, workspace.traces.all()):
+        if (simulated := rows.values_list("simulated", flat=True).last()) is not None:
+            return simulated
+    return False
+
+
 def paged(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
     return Paginator(rows, ROWS_A_PAGE).get_page(request.GET.get("page"))
 
@@ -79,5 +88,5 @@ def _frame(access: Access) -> dict[str, Any]:
         "can": {permission.name.lower(): access.allows(permission) for permission in Permission},
         # Callables, so that a fragment which shows neither pays for neither.
         "held_count": workspace.edits.filter(state=Edit.State.HELD).count,
-        "simulated": lambda: roles.is_simulated(workspace),
+        "simulated": lambda: is_simulated(workspace),
     }

@@ -3,10 +3,9 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from frontend.views import goldens
 from frontend.views.common import reporting, workspace_page
 from judging import alarms, coverage, erosion, patrols, triggers
 from skills.repositories import contents_of
@@ -61,12 +60,3 @@ def patrol(request: HttpRequest, access: Access) -> HttpResponse:
             "job", access.workspace.name, patrols.start(access, baseline="baseline" in request.POST).pk
         )
     return redirect("coverage", access.workspace.name)
-
-
-urlpatterns = [
-    path("coverage/", index, name="coverage"),
-    path("coverage/triggers/", change_triggers, name="triggers"),
-    path("coverage/patrol/", patrol, name="patrol"),
-    path("goldens/write/", goldens.write, name="write-case"),
-    path("goldens/evals/", goldens.import_evals, name="import-evals"),
-]

@@ -5,7 +5,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import path
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
@@ -102,11 +101,3 @@ def settings(request: HttpRequest, access: Access) -> HttpResponse:
     may_set = access.actor.is_instance_admin and access.allows(Permission.ADMINISTER)
     context = {"tab": "settings", "section": "lookups", "forms": each, "may_set": may_set}
     return TemplateResponse(request, "settings/lookups.html", context)
-
-
-urlpatterns = [
-    path("drift/", index, name="drift"),
-    path("drift/rebless/", rebless, name="rebless-all"),
-    path("drift/<int:id>/rebless/", rebless, name="rebless"),
-    path("settings/lookups/", settings, name="lookups"),
-]

@@ -10,7 +10,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from frontend.forms import BudgetForm, GateForm, MemberForm, ModelSettingForm
 from frontend.views.common import paged, reporting, workspace_page
-from judging import judges, policy, review
+from judging import judges, patrols, policy, review
 from runtime import ledger as books
 from runtime import roles
 from runtime.models import ModelRole
@@ -85,7 +85,7 @@ def gate(request: HttpRequest, access: Access) -> HttpResponse:
             books.set_budget(access, **budget.cleaned_data)
         messages.success(request, "Saved. It applies from the next edit.")
         return redirect("gate", access.workspace.name)
-    return _section(request, "gate", checks=checks, budget=budget)
+    return _section(request, "gate", checks=checks, budget=budget, patrols=patrols.outlook(access.workspace))
 
 
 @workspace_page

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.template.response import TemplateResponse
 
 from frontend.forms import WorkspaceForm
-from frontend.views.common import actor_of, page, reporting, workspace_page
+from frontend.views.common import actor_of, is_simulated, page, reporting, workspace_page
 from judging import alarms, calibration, reports
 from runtime import ledger, roles
 from runtime.models import Lookup, ModelRole
@@ -26,7 +26,7 @@ def home(request: HttpRequest) -> HttpResponse:
         held=Subquery(held.annotate(count=Count("pk")).values("count")),
         golden_count=Count("goldens", filter=Q(goldens__retired=False)),
     ).order_by("name")
-    rows = [(workspace, roles.is_simulated(workspace)) for workspace in counted]
+    rows = [(workspace, is_simulated(workspace)) for workspace in counted]
     return render(request, "home.html", {"rows": rows})
 
 

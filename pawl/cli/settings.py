@@ -147,7 +147,10 @@ def gate(
     replays: Limit = None,
     token_growth: Limit = None,
     turn_growth: Limit = None,
-    patrol_hours: Limit = None,
+    patrol_hours: Annotated[
+        str | None,
+        typer.Option(metavar="N|none", help="Starts at once, with a baseline. `pawl patrol` gives the cost."),
+    ] = None,
     play_user: Annotated[bool | None, typer.Option("--play-user/--recite-user", show_default=False)] = None,
     as_json: Json = False,
 ) -> None:

@@ -7,6 +7,8 @@ from django.test import Client
 from django.urls import reverse
 
 from frontend import urls
+from judging import triggers
+from judging.models import Drift
 from runtime.chat import Message
 from skills import edits
 from skills.archives import write_archive
@@ -58,7 +60,13 @@ def every_page(shop, model_for):
         "verb": "approve",
         "role": "solver",
     }
-    ids = {"traces": golden.trace_id + 1, "goldens": golden.pk + 1, "jobs": edit.verdicts.get().job_id}
+    replay = edit.verdicts.get().replays.first()
+    moved = [dict.fromkeys(["fact", "old", "new", "source"], MARKUP)]
+    drift = Drift.objects.create(
+        version=replay.version, replay=replay, changes=moved, ruling=MARKUP, confidence=1
+    )
+    triggers.add(shop, "refunds", MARKUP)
+    ids = {"traces": golden.trace_id + 1, "goldens": golden.pk + 1, "jobs": replay.job_id, "drift": drift.pk}
     return [
         reverse(
             route.name,
@@ -223,3 +231,43 @@ def test_a_model_is_set_and_tested_and_its_key_never_shown(browser, shop, model_
 def test_a_new_member_gets_a_link_that_opens_the_workspace(browser, shop):
     page = text_of(browser.post("/w/shop/settings/members/", {"username": "new", "role": "viewer"}))
     assert "shop" in text_of(Client().get(re.search(r"/sign-in/\S+/", page).group(), follow=True))
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({SKILL: SHOP[SKILL]}, "changes nothing"),
+        ({"eval/notes.md": "Mine\n"}, "an admin must approve it"),
+        ({"skills/refunds/sum.py": "def (:\n"}, "sum.py, line 1"),
+        ({SKILL: SHOP[SKILL].replace("Read the", "Open the") + "FORGET\n"}, "Submit the rest as a new edit"),
+        (
+            {"skills/gifts/SKILL.md": "---\nname: gifts\ndescription: Wrap it.\n---\nWrap.\n"},
+            "To cover this edit",
+        ),
+    ],
+)
+def test_each_kind_of_verdict_explains_itself(browser, shop, model_for, changes, words):
+    model_for(shop, shop_model)
+    bless(shop, refund(1))
+    edits.submit_changes(shop, changes)
+    assert "judging" in text_of(browser.get("/w/shop/edits/1/"))
+    drain()
+    assert words in text_of(browser.get("/w/shop/edits/1/"))
+
+
+def test_the_editor_estimates_a_cost_and_submits_nothing(browser, shop):
+    bless(shop, refund(1))
+    form = {"base": commit_of(shop.workspace), "text": SHOP[SKILL] + "More.\n", "estimate": ""}
+    assert "1 golden to replay" in text_of(browser.post(f"/w/shop/editor/{SKILL}", form))
+    assert not shop.workspace.edits.exists()
+
+
+def test_a_change_of_model_is_judged_from_its_form(browser, shop, model_for):
+    server = model_for(shop, shop_model)
+    bless(shop, refund(1))
+    form = {"provider": "openai", "model": "newer", "base_url": f"{server.url}/v1", "judge": ""}
+    form |= {"input_price": 0, "output_price": 0, "timeout": 5, "concurrency": 2}
+    page = browser.post("/w/shop/settings/models/solver/", form).url
+    drain()
+    assert "The solver becomes openai:newer" in text_of(browser.get(page))
+    assert "openai:newer" in text_of(browser.get("/w/shop/settings/"))

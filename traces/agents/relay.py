@@ -185,6 +185,9 @@ class _Handler(BaseHTTPRequestHandler):
             return
         try:
             answer = services.answer(self.command, self.path, body)
+        except PawlError as error:  # A live read, say, that its look-up could not make.
+            services.fault = str(error)
+            answer = Answer.error(503, services.fault)
         except Exception as error:
             logger.exception("The relay failed")
             services.fault = f"Pawl could not answer the agent: {error}"
