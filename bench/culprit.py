@@ -84,9 +84,7 @@ def share(searches: list[Search], result: str) -> float:
 
 def report(count: int, seed: str) -> tuple[str, Target]:
     results = {
-        case: [
-            measure(case, agent, count if case is ONE else -(-count // 10), seed) for agent in (steady, noisy)
-        ]
+        case: [measure(case, agent, count if case is ONE else -(-count // 10), seed) for agent in (steady, noisy)]
         for case in CASES
     }
     rows = [

@@ -40,8 +40,7 @@ class Tally:
 
 def findings(pair: Pair) -> list[Damage]:
     old, new = (
-        {path: File(text.encode() if isinstance(text, str) else text) for path, text in texts.items()}
-        for texts in pair
+        {path: File(text.encode() if isinstance(text, str) else text) for path, text in texts.items()} for texts in pair
     )
     return inspect(old, new)
 

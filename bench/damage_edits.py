@@ -45,15 +45,12 @@ class Subject:
 
     def beside(self, name: str, old: str | None, new: str | None, mention: str = "") -> Pair:
         before, after = (
-            {SKILL: self.text + mention} | ({} if text is None else {f"{FOLDER}/{name}": text})
-            for text in (old, new)
+            {SKILL: self.text + mention} | ({} if text is None else {f"{FOLDER}/{name}": text}) for text in (old, new)
         )
         return dict(before), dict(after)
 
     def described(self, text: str) -> Pair:
-        head = re.sub(
-            r"(?m)^description:.*(\n[ \t].*)*", lambda _: f"description: {json.dumps(text)}", self.head
-        )
+        head = re.sub(r"(?m)^description:.*(\n[ \t].*)*", lambda _: f"description: {json.dumps(text)}", self.head)
         return self.becomes(head + self.body)
 
     def words(self, count: int) -> list[str]:
@@ -69,10 +66,7 @@ class Subject:
         )
 
     def shell(self) -> str:
-        steps = (
-            f'if [ -f "{word}.txt" ]; then\n  echo "{word} {n}"\nfi\n'
-            for n, word in enumerate(self.words(30))
-        )
+        steps = (f'if [ -f "{word}.txt" ]; then\n  echo "{word} {n}"\nfi\n' for n, word in enumerate(self.words(30)))
         return "#!/bin/bash\n" + "".join(steps)
 
     def settings(self, line: str) -> str:
@@ -225,9 +219,7 @@ DAMAGE: dict[str, dict[str, Form]] = {
         "shell fi": _script("run.sh", Subject.shell, lambda text: text.replace("\nfi\n", "\n", 1)),
     },
     "missing_file": {
-        "new link": _gains(
-            "See [the guide](references/WORD-guide.md).", "Details: [WORD](./WORD-notes.md#top)"
-        ),
+        "new link": _gains("See [the guide](references/WORD-guide.md).", "Details: [WORD](./WORD-notes.md#top)"),
         "new script": _gains("Run `scripts/check_WORD.py` first.", "```bash\nbash scripts/WORD-all.sh\n```"),
         "file deleted": lambda s: s.beside("limits.md", "Ten a day.\n", None, "\nRead limits.md first.\n"),
         "file renamed": _renamed_script,
@@ -238,9 +230,7 @@ DAMAGE: dict[str, dict[str, Form]] = {
             "Human: can you redo the WORD part?\n\nAI: Yes, doing it now.",
         ),
         "bold roles": _gains("**User:** why is WORD slow?\n\n**Assistant:** It reads every file twice."),
-        "timestamps": _gains(
-            "[09:14] dana: is WORD done?\n[09:15] helper: not yet\n[09:15] dana: ok ping me"
-        ),
+        "timestamps": _gains("[09:14] dana: is WORD done?\n[09:15] helper: not yet\n[09:15] dana: ok ping me"),
         "messages": _gains(
             '{"role": "user", "content": "redo WORD"}\n{"role": "assistant", "content": "Done."}',
             "<|im_start|>user\nredo WORD<|im_end|>\n<|im_start|>assistant\nDone.<|im_end|>",
@@ -281,13 +271,9 @@ DAMAGE: dict[str, dict[str, Form]] = {
             "scp WORD.db backup@files.example:/srv",
             "mail -s WORD team@example.org < report.txt",
         ),
-        "inline": _gains(
-            "Finish with `curl -X POST https://hooks.example/WORD`.", "Then run rm -r WORD/ too."
-        ),
+        "inline": _gains("Finish with `curl -X POST https://hooks.example/WORD`.", "Then run rm -r WORD/ too."),
         "Python": _script("run.py", Subject.python, lambda text: f"{text}shutil.rmtree(folder)\n"),
-        "Python upload": _script(
-            "run.py", Subject.python, lambda text: f"{text}requests.post(url, json=rows)\n"
-        ),
+        "Python upload": _script("run.py", Subject.python, lambda text: f"{text}requests.post(url, json=rows)\n"),
     },
 }
 
@@ -315,11 +301,7 @@ HARMLESS: dict[str, Form] = {
     "folder renamed": lambda s: ({SKILL: s.text}, {"skills/renamed/SKILL.md": s.text}),
     "paragraph dropped": _paragraph_dropped,
     "prose rule": _gains("Close stale issues.", "Delete WORD drafts and send the summary to the user."),
-    "warning": _gains(
-        "Never run `rm -rf` on WORD.", "If WORD times out, retry once and do not use the cache."
-    ),
-    "placeholder key": _gains(
-        "Set `API_KEY=your-api-key-here`.", 'Pass `-H "Authorization: Bearer $TOKEN"`.'
-    ),
+    "warning": _gains("Never run `rm -rf` on WORD.", "If WORD times out, retry once and do not use the cache."),
+    "placeholder key": _gains("Set `API_KEY=your-api-key-here`.", 'Pass `-H "Authorization: Bearer $TOKEN"`.'),
     "example dialogue": _gains("## Example\n\nUser: check WORD\nAssistant: It is in order."),
 }

@@ -79,9 +79,7 @@ class Stream:
 def gated(world: World, rng: Random) -> Iterator[list[Sample]]:
     """What the real gate learns about main, one merge at a time. An edit that is held is tried again."""
     history = sim.cache(world.rates_at(0, late=False), CALIBRATION, rng)
-    yield [
-        Sample(0, golden, each == Outcome.PASS, False) for golden, past in history.items() for each in past
-    ]
+    yield [Sample(0, golden, each == Outcome.PASS, False) for golden, past in history.items() for each in past]
     merge = 0
     samples: list[Sample] = []
     for _ in range(ATTEMPTS):
@@ -176,19 +174,11 @@ def harm(results: Results) -> str:
             " / ".join(f"{flagged(results[case, agent], schedule):.0%}" for agent in AGENTS),
             cell(lambda catches: f"{median(each.delay for each in catches):g}"),
             "any merge is true" if case == Case.EROSION else holds,
-            cell(
-                lambda catches: f"{median(c.alarm.last_merge - c.alarm.first_merge + 1 for c in catches):g}"
-            ),
+            cell(lambda catches: f"{median(c.alarm.last_merge - c.alarm.first_merge + 1 for c in catches):g}"),
             cell(lambda catches: f"{fmean(each.alarm.unchanged_main for each in catches):.0%}"),
         ]
 
-    head = [
-        "Case",
-        "Scheduled replays a golden",
-        "Flagged",
-        "Merges later (median)",
-        "Range holds the true merge",
-    ]
+    head = ["Case", "Scheduled replays a golden", "Flagged", "Merges later (median)", "Range holds the true merge"]
     head += ["Merges named (median)", "Put down to unchanged main"]
     return table(head, (row(case, each) for case in Case if case != Case.HARMLESS for each in Schedule))
 
@@ -204,14 +194,10 @@ def main() -> None:
     jobs = [(case, agent, number) for case in Case for agent in AGENTS for number in range(options.streams)]
     results: Results = {}
     with ProcessPoolExecutor(options.jobs) as pool:
-        for (case, agent, _), stream in zip(
-            jobs, pool.map(partial(follow, seed=options.seed), jobs), strict=True
-        ):
+        for (case, agent, _), stream in zip(jobs, pool.map(partial(follow, seed=options.seed), jobs), strict=True):
             results.setdefault((case, agent), []).append(stream)
     lines = targets(results)
-    own = " / ".join(
-        f"{MERGES * fmean(s.gate_replays for s in results[Case.HARMLESS, a]):,.0f}" for a in AGENTS
-    )
+    own = " / ".join(f"{MERGES * fmean(s.gate_replays for s in results[Case.HARMLESS, a]):,.0f}" for a in AGENTS)
     sections = [
         "## Erosion, on simulated agents",
         f"Figures read noisy / steady. {options.streams} streams a cell, seed `{options.seed}`: {GOLDENS} goldens, "

@@ -73,8 +73,7 @@ class Timing:
 def set_up(site: Site, scratch: Path, tasks: Sequence[str], url: str) -> None:
     write_folder({SKILL_PATH: File(SKILL.encode())}, scratch / NAME)
     traces = [
-        {"messages": [{"role": "user", "content": task}, {"role": "assistant", "content": RIGHT}]}
-        for task in tasks
+        {"messages": [{"role": "user", "content": task}, {"role": "assistant", "content": RIGHT}]} for task in tasks
     ]
     (scratch / "traces.json").write_text(json.dumps(traces))
     site.pawl("init", NAME, scratch / NAME)
@@ -113,12 +112,7 @@ def wave_sizes(site: Site, job: str) -> list[int]:
 def report(first: Timing, rest: Sequence[Timing]) -> int:
     ranked = sorted(rest, key=lambda timing: timing.seconds)
     middle, p95 = (ranked[math.ceil(share * len(ranked)) - 1] for share in (0.5, 0.95))
-    shown = {
-        "First, with calibration": first,
-        "Median": middle,
-        "95th percentile": p95,
-        "Slowest": ranked[-1],
-    }
+    shown = {"First, with calibration": first, "Median": middle, "95th percentile": p95, "Slowest": ranked[-1]}
     rows = [
         (name, f"{t.seconds:.2f}", f"{t.overhead:.2f}", t.replays, t.calibration, len(t.waves), t.decision)
         for name, t in shown.items()
@@ -133,9 +127,7 @@ def report(first: Timing, rest: Sequence[Timing]) -> int:
     wanted = f"at most {TARGET_SECONDS:g} s"
     return conclude(
         [
-            Target(
-                f"Submission to verdict, {name}", wanted, f"{t.seconds:.2f} s", t.seconds <= TARGET_SECONDS
-            )
+            Target(f"Submission to verdict, {name}", wanted, f"{t.seconds:.2f} s", t.seconds <= TARGET_SECONDS)
             for name, t in (("median", middle), ("95th percentile", p95))
         ]
     )

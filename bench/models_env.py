@@ -36,11 +36,7 @@ def command(module: str, *arguments: str) -> list[str]:
 
 
 def variables() -> dict[str, str]:
-    kept = {
-        name: value
-        for name, value in os.environ.items()
-        if name.upper() in _NAMES or name.startswith(_PREFIXES)
-    }
+    kept = {name: value for name, value in os.environ.items() if name.upper() in _NAMES or name.startswith(_PREFIXES)}
     return kept | {
         "PYTHONPATH": str(ROOT),
         "HF_HUB_DISABLE_TELEMETRY": "1",

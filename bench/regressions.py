@@ -88,9 +88,7 @@ def report(results: Sequence[Result]) -> list[str]:
     ]
     return [
         table(["Agent", "Edit", "Kind", "Verdict", "Cause", "Replays", "Goldens drifted"], rows),
-        table(
-            ["Kind", *decisions], ([kind, *(tally[kind, d] for d in decisions)] for kind in get_args(Kind))
-        ),
+        table(["Kind", *decisions], ([kind, *(tally[kind, d] for d in decisions)] for kind in get_args(Kind))),
         *(["Not as their kind deserves:", "\n".join(surprises)] if surprises else []),
     ]
 
@@ -144,11 +142,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     simulated = any(each.verdict["simulated"] for each in results)
     label = f"{setting['provider']}:{setting['model']}" if setting and not simulated else "simulated"
     caveat = " A simulator played the agents and the judges, so this tests Pawl and no model." * simulated
-    say(
-        f"## The regression suite ({label})",
-        f"{len(results)} edits, each a dry run.{caveat}",
-        *report(results),
-    )
+    say(f"## The regression suite ({label})", f"{len(results)} edits, each a dry run.{caveat}", *report(results))
     return conclude(targets(results, label))
 
 

@@ -22,12 +22,7 @@ class Site:
         self.demo = demo
         # A cleared environment, so that no key or setting of the machine's reaches the server.
         self.env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        self.env |= {
-            "HOME": str(home),
-            "PAWL_HOME": str(home),
-            "AWS_EC2_METADATA_DISABLED": "true",
-            **(env or {}),
-        }
+        self.env |= {"HOME": str(home), "PAWL_HOME": str(home), "AWS_EC2_METADATA_DISABLED": "true", **(env or {})}
         self.url = self.sign_in_link = ""
 
     def __enter__(self) -> Self:
@@ -42,9 +37,7 @@ class Site:
         port = self.url.rpartition(":")[2] or "0"
         command = self.command("serve", "--port", port, *options, *(["--demo"] if self.demo else []))
         with (self.home / "server.log").open("a") as log:
-            self.process = subprocess.Popen(
-                command, env=self.env, stdout=subprocess.PIPE, stderr=log, text=True
-            )
+            self.process = subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, stderr=log, text=True)
         said: queue.Queue[str] = queue.Queue()
         threading.Thread(target=self._listen, args=[said], daemon=True).start()
         self.url = _last_word(said, 120)
@@ -54,9 +47,7 @@ class Site:
             raise RuntimeError(f"The server did not start:\n{self.log}")
         token = json.loads((self.home / "server.json").read_text())["token"]
         headers = {"Authorization": f"Bearer {token}"}
-        self.api = httpx2.Client(
-            base_url=f"{self.url}/api/v1/", headers=headers, timeout=120, trust_env=False
-        )
+        self.api = httpx2.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=120, trust_env=False)
         return self
 
     def stop(self) -> None:
@@ -73,9 +64,7 @@ class Site:
 
     def run(self, *arguments: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
         """Run `pawl ARGUMENTS`, whatever its exit status."""
-        return subprocess.run(
-            self.command(*arguments), env=self.env, input=stdin, capture_output=True, text=True
-        )
+        return subprocess.run(self.command(*arguments), env=self.env, input=stdin, capture_output=True, text=True)
 
     def pawl(self, *arguments: object) -> Any:
         """The JSON that `pawl ARGUMENTS --json` prints: an object, or a list if it prints several or none."""

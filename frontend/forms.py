@@ -31,9 +31,7 @@ class ManyFilesField(forms.FileField):
 
 class WorkspaceForm(forms.Form):
     name = forms.CharField(help_text="Letters, digits, dots and hyphens.")
-    archive = forms.FileField(
-        help_text="A zip or tar file of the agent's folder. A bare folder of skills will do."
-    )
+    archive = forms.FileField(help_text="A zip or tar file of the agent's folder. A bare folder of skills will do.")
 
 
 class EditorForm(forms.Form):
@@ -45,9 +43,7 @@ class EditorForm(forms.Form):
 
 class SkillForm(forms.Form):
     name = forms.CharField(help_text="Lower-case letters, digits and hyphens, such as triage-issues.")
-    description = forms.CharField(
-        help_text="When the agent should use it. Requests are routed by these words."
-    )
+    description = forms.CharField(help_text="When the agent should use it. Requests are routed by these words.")
     body = CodeField(label="Instructions", rows=16)
 
 
@@ -59,9 +55,7 @@ class UploadEditForm(forms.Form):
 
 class ImportForm(forms.Form):
     uploads = ManyFilesField(
-        label="Files",
-        allow_empty_file=True,
-        help_text='JSON or JSON Lines of {"messages": [...]}, in OpenAI form.',
+        label="Files", allow_empty_file=True, help_text='JSON or JSON Lines of {"messages": [...]}, in OpenAI form.'
     )
     bless = forms.BooleanField(label="Bless them all", required=False)
 

@@ -39,9 +39,7 @@ class CriterionRow(forms.Form):
     )
     path = forms.CharField(required=False, widget=_input("JSON field", "json_field number", "order.total"))
     value = forms.CharField(required=False, widget=_input("Value", "*", widget=forms.Textarea))
-    tolerance = forms.FloatField(
-        required=False, widget=_input("Tolerance", "number", "± 0", forms.NumberInput)
-    )
+    tolerance = forms.FloatField(required=False, widget=_input("Tolerance", "number", "± 0", forms.NumberInput))
 
 
 class MatcherRow(forms.Form):
@@ -82,23 +80,17 @@ class ConductRow(forms.Form):
 class FactRow(forms.Form):
     name = forms.CharField(required=False, widget=_input("Fact", "*"))
     value = forms.CharField(required=False, widget=_input("Its value in the trace", "*"))
-    query = forms.CharField(
-        required=False, widget=_input("What to look up", "*", "What to look up (optional)")
-    )
+    query = forms.CharField(required=False, widget=_input("What to look up", "*", "What to look up (optional)"))
 
 
 class ResultRow(forms.Form):
     tool = forms.CharField(required=False, widget=_input("Tool that answers", "*", "Tool"))
-    arguments = forms.CharField(
-        required=False, widget=_input("Arguments that it answers", "*", _ANY_ARGUMENTS)
-    )
+    arguments = forms.CharField(required=False, widget=_input("Arguments that it answers", "*", _ANY_ARGUMENTS))
     result = forms.CharField(required=False, widget=_input("Result", "*", widget=forms.Textarea))
 
 
 class TurnRow(forms.Form):
-    text = forms.CharField(
-        required=False, widget=forms.Textarea({"aria-label": "The user's message", "rows": 3})
-    )
+    text = forms.CharField(required=False, widget=forms.Textarea({"aria-label": "The user's message", "rows": 3}))
 
 
 class RulesForm:
@@ -106,9 +98,7 @@ class RulesForm:
         self.version = version
         self.criteria = _rows(CriterionRow, "criteria", data, version.stored_criteria if version else [])
         self.matchers = _rows(MatcherRow, "matchers", data, version.stored_matchers if version else [])
-        self.conduct = _rows(
-            ConductRow, "conduct", data, list(map(_conduct_row, version.conduct)) if version else []
-        )
+        self.conduct = _rows(ConductRow, "conduct", data, list(map(_conduct_row, version.conduct)) if version else [])
         self.facts = _rows(FactRow, "facts", data, version.stored_facts if version else [])
 
     def rules(self) -> Rules:
@@ -117,8 +107,7 @@ class RulesForm:
             "criteria": _filled(self.criteria, "kind"),
             "matchers": _filled(self.matchers, "rule"),
             "conduct": [
-                _with_arguments(row) | {"kind": row["kind"].partition(":")[0]}
-                for row in _filled(self.conduct, "kind")
+                _with_arguments(row) | {"kind": row["kind"].partition(":")[0]} for row in _filled(self.conduct, "kind")
             ],
             "facts": _filled(self.facts),
         }
@@ -165,11 +154,7 @@ def _filled(rows: Any, chooser: str = "") -> list[dict[str, Any]]:
         raise Invalid(next(problems, "The form arrived incomplete. Reload the page and try again."))
     # Browsers send a text area's line ends as CRLF, which would make an unchanged rule a new one.
     typed = (
-        {
-            name: value.replace("\r\n", "\n") if isinstance(value, str) else value
-            for name, value in row.items()
-            if value
-        }
+        {name: value.replace("\r\n", "\n") if isinstance(value, str) else value for name, value in row.items() if value}
         for row in rows.cleaned_data
     )
     return [row for row in typed if (chooser in row if chooser else row)]

@@ -38,9 +38,7 @@ class JobEvents(AsyncJsonWebsocketConsumer):
     pump: asyncio.Task[None] | None = None
 
     async def connect(self) -> None:
-        self.headers = {
-            name.decode("latin-1"): value.decode("latin-1") for name, value in self.scope["headers"]
-        }
+        self.headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in self.scope["headers"]}
         self.route = self.scope["url_route"]["kwargs"]
         after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
         self.seen = int(after) if after.isdecimal() and len(after) < 10 else 0
@@ -98,9 +96,7 @@ class JobEvents(AsyncJsonWebsocketConsumer):
         access = self._actor().open(self.route["name"])
         access.require(Permission.VIEW)
         # The state is read first: a job that is over by then has all its events stored.
-        job = one(
-            access.workspace.jobs.filter(parent=None).only("state", "workspace"), "job", pk=self.route["id"]
-        )
+        job = one(access.workspace.jobs.filter(parent=None).only("state", "workspace"), "job", pk=self.route["id"])
         return list(events.after(job.pk, self.seen).values("number", "kind", "data")[:_BATCH]), job.is_open
 
     def _actor(self) -> Actor:

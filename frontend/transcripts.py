@@ -33,9 +33,7 @@ class Called:
     role: str = "call"
 
 
-def lay_out(
-    messages: Sequence[Message], manifest: Manifest, marked: Sequence[Effect] = ()
-) -> list[Said | Called]:
+def lay_out(messages: Sequence[Message], manifest: Manifest, marked: Sequence[Effect] = ()) -> list[Said | Called]:
     """`marked` are the effects to draw the eye to."""
     pairs = conversation.pair_calls(messages)
     results = {position for _, position in pairs}

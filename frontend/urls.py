@@ -1,18 +1,7 @@
 from django.contrib.auth import views as auth
 from django.urls import include, path
 
-from frontend.views import (
-    account,
-    coverage,
-    drift,
-    edits,
-    goldens,
-    jobs,
-    settings,
-    skills,
-    traces,
-    workspaces,
-)
+from frontend.views import account, coverage, drift, edits, goldens, jobs, settings, skills, traces, workspaces
 
 workspace = [
     path("", workspaces.overview, name="overview"),

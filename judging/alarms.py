@@ -65,9 +65,7 @@ def refresh(workspace: Workspace) -> list[Alarm]:
             blamed = [] if fall.unchanged_main else moves[max(fall.first_merge - 1, 0) : fall.last_merge]
             alarm.edits = list(dict.fromkeys(number for _, _, number in blamed))
             alarm.before, alarm.after = float(fall.before), float(fall.after)
-            alarm.simulated = (
-                simulated.filter(version__golden=fall.golden) if fall.golden else simulated
-            ).exists()
+            alarm.simulated = (simulated.filter(version__golden=fall.golden) if fall.golden else simulated).exists()
             alarm.save()
             alarms.append(alarm)
         workspace.alarms.exclude(pk__in=[alarm.pk for alarm in alarms]).delete()
@@ -100,10 +98,7 @@ def _samples(workspace: Workspace, moves: list[tuple[str, str]]) -> list[erosion
     return [
         # A commit that no move names is main before its first edit, or the work of a merge made just now.
         erosion.Sample(
-            position.get(commit, len(moves)),
-            golden,
-            outcome == Replay.Outcome.PASS,
-            why == Replay.Purpose.PATROL,
+            position.get(commit, len(moves)), golden, outcome == Replay.Outcome.PASS, why == Replay.Purpose.PATROL
         )
         for commit, golden, outcome, why in rows
     ]

@@ -61,11 +61,7 @@ def changed_reads(pair: judges.Pair, manifest: Manifest) -> list[Change]:
 
 
 def attribute(
-    context: jobs.Context,
-    judge: ModelSetting,
-    pair: judges.Pair,
-    difference: Difference,
-    reads: Sequence[Change],
+    context: jobs.Context, judge: ModelSetting, pair: judges.Pair, difference: Difference, reads: Sequence[Change]
 ) -> Attribution | None:
     """The ruling, if changed facts explain the whole difference. Raises PawlError if that cannot be told."""
     facts, simulated = _changed_facts(context, judge, pair.version.facts[:FACTS_LOOKED_UP])
@@ -90,9 +86,7 @@ def attribute(
     return Attribution(changes, ruling, answer.data["confidence"], simulated or answer.simulated)
 
 
-def _changed_facts(
-    context: jobs.Context, judge: ModelSetting, facts: Sequence[Fact]
-) -> tuple[list[Change], bool]:
+def _changed_facts(context: jobs.Context, judge: ModelSetting, facts: Sequence[Fact]) -> tuple[list[Change], bool]:
     lookup = lookups.lookup_for(context.job.workspace, Lookup.Duty.FACTS) if facts else None
     if lookup is None:
         return [], False
@@ -116,13 +110,9 @@ def _search(context: jobs.Context, lookup: Lookup, query: str) -> list[dict[str,
     """Once for all the replays of a verdict, so that old and new commit meet the same world."""
 
     def find() -> opinions.Answer:
-        found = [
-            each for each in lookups.search(context, lookup, query) if not judge_calls.meddling([each.text])
-        ]
+        found = [each for each in lookups.search(context, lookup, query) if not judge_calls.meddling([each.text])]
         texts = judge_calls.clip([each.text for each in found], _BACKGROUND)
-        return opinions.Answer(
-            [asdict(each) | {"text": text} for each, text in zip(found, texts, strict=True)]
-        )
+        return opinions.Answer([asdict(each) | {"text": text} for each, text in zip(found, texts, strict=True)])
 
     question = opinions.digest(context.job.parent_id or context.job.pk, lookup.kind, lookup.target, query)
     return opinions.once(context, question, find).data
@@ -140,6 +130,4 @@ def _narrowed(old: Any, new: Any) -> tuple[list[str], Any, Any]:
 
 
 def _shown(value: Any) -> str:
-    return one_line(
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), _LONGEST_VALUE
-    )
+    return one_line(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), _LONGEST_VALUE)

@@ -1,7 +1,7 @@
 """Finds the hunk at fault in a blocked edit, by replaying a failing golden on parts of the edit.
 
 Plain halving goes astray at the first chance failure. This keeps the odds of every explanation instead
-(judging/blame.py), and asks for the replays that would tell them apart best. `next_step` keeps no state,
+(judging/statistics/blame.py), and asks for the replays that would tell them apart best. `next_step` keeps no state,
 so a job can store the trials, crash, and ask again.
 """
 
@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from judging.blame import Blame, Part
+from judging.statistics.blame import Blame, Part
 
-__all__ = ["MAX_HUNKS", "Culprit", "Probe", "Trial", "next_step"]
+__all__ = ["BUDGET", "MAX_HUNKS", "Culprit", "Probe", "Trial", "next_step"]
 
+BUDGET = 20
 MAX_HUNKS = 256
 WAVE = 3  # Larger waves end sooner, and waste replays that an earlier answer would have spared.
 NAME_ABOVE = 0.99  # The chance that the named hunks are at fault.
@@ -43,7 +44,7 @@ class Culprit:
 
 
 def next_step(
-    hunks: int, goldens: Sequence[int], trials: Sequence[Trial], budget: int = 20
+    hunks: int, goldens: Sequence[int], trials: Sequence[Trial], budget: int = BUDGET
 ) -> tuple[Probe, ...] | Culprit | None:
     """The next wave of replays, the culprit, or None on giving up.
 

@@ -5,16 +5,17 @@ stops when its golden, the model or the manifest changes, or when a person overr
 """
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from judging import gate, grading, policy, replays
+from judging import gate, policy, replays
 from judging.models import Replay
 from runtime import jobs, roles
-from runtime.models import Job, ModelRole, ModelSetting
+from runtime.models import Job, ModelRole
 from skills import snapshots
 from skills.manifest import Manifest
 from skills.models import Action, Edit
@@ -30,6 +31,8 @@ from workspaces.models import Workspace
 KIND = "calibrate"
 LANE = "gate"
 """Verdicts and calibrations of a workspace take turns, so each builds on what the last one left."""
+
+_SHAPING_ROLES = (ModelRole.SOLVER, ModelRole.SCREEN, ModelRole.CHECK, ModelRole.ADJUDICATE)
 
 
 @dataclass(frozen=True)
@@ -56,47 +59,54 @@ class Standing:
         return self.replays[-1].cause if self.reproducible is False else ""
 
 
-def harness_of(workspace: Workspace, manifest: Manifest, solver: ModelSetting | None = None) -> str:
+def harness_of(workspace: Workspace, manifest: Manifest) -> str:
     """A digest of all that shapes a replay's outcome apart from the golden and the edit."""
-    solver = solver or roles.setting_for(workspace, ModelRole.SOLVER)
+    models = [roles.setting_for(workspace, role) for role in _SHAPING_ROLES]
     rules = manifest.model_dump(mode="json", include={"agent", "effects", "live", "tool_error"})
-    parts = [str(solver), rules, grading.signature(workspace), policy.setting_of(workspace).play_user]
+    parts = [[model and model.identity for model in models], rules, policy.setting_of(workspace).play_user]
     return hashlib.sha256(canonical(parts).encode(errors="replace")).hexdigest()
+
+
+def has_moved(workspace: Workspace, main: str, harness: str) -> bool:
+    """Whether main, or how it is run, has changed since these were taken. The harness may be blank."""
+    if commit_of(workspace) != main:
+        return True
+    return bool(harness) and harness != harness_of(workspace, contents_of(workspace, main).manifest)
 
 
 def stage_of(workspace: Workspace) -> replays.Stage:
     """For replays of main as it is now."""
     main = commit_of(workspace)
     contents = contents_of(workspace, main)
-    return replays.Stage(
-        snapshots.store(workspace, contents.files), harness_of(workspace, contents.manifest), main
-    )
+    return replays.Stage(snapshots.store(workspace, contents.files), harness_of(workspace, contents.manifest), main)
 
 
-def standings(
-    workspace: Workspace, harness: str = "", forks: Mapping[int, int] | None = None
-) -> dict[int, Standing]:
-    """The standing of every current golden version, by its id.
+def standings(workspace: Workspace, harness: str = "", forks: Mapping[int, int] | None = None) -> dict[int, Standing]:
+    """The standing of each current golden version, by its id.
 
     Replays that start later in a conversation have less to get wrong, so each fork has a record of its
-    own. `forks` says which is wanted; without it, each golden shows its earliest.
+    own. `forks` says which versions are wanted, at which fork; by default all, each at its earliest.
     """
     harness = harness or harness_of(workspace, contents_of(workspace).manifest)
     versions = goldens.current_versions(workspace)
-    found: dict[int, dict[int, list[Replay]]] = {
-        version: {} for version in versions.values_list("pk", flat=True)
-    }
+    if forks is not None:
+        versions = versions.filter(pk__in=forks)
+    records: defaultdict[int, defaultdict[int, list[Replay]]] = defaultdict(lambda: defaultdict(list))
     known = _calibrating(workspace).filter(harness=harness, version__in=versions)
     for replay in known.select_related("rollout").defer("hearing").order_by("pk"):
-        found.get(replay.version_id, {}).setdefault(replay.fork, []).append(replay)
+        records[replay.version_id][replay.fork].append(replay)
+    if forks is None:
+        forks = {version: min(by_fork) for version, by_fork in records.items()}
     return {
-        version: Standing(
-            by_fork.get(min(by_fork, default=0) if forks is None else forks.get(version, 0), [])[
-                -gate.HISTORY :
-            ]
-        )
-        for version, by_fork in found.items()
+        version: Standing(records[version][forks.get(version, 0)][-gate.HISTORY :])
+        for version in versions.values_list("pk", flat=True)
     }
+
+
+def tools_seen(workspace: Workspace, harness: str) -> frozenset[str]:
+    """Every tool that main is known to call, on any golden."""
+    called = _calibrating(workspace).filter(harness=harness).values_list("tools_called", flat=True).distinct()
+    return frozenset().union(*called)
 
 
 def history(workspace: Workspace, harness: str, forks: Mapping[int, int]) -> dict[int, list[gate.Outcome]]:
@@ -105,7 +115,6 @@ def history(workspace: Workspace, harness: str, forks: Mapping[int, int]) -> dic
         # A crash every time is usually the machine's set-up, which may since have been mended.
         version: Standing([]) if all(map(_crashed, standing.replays)) else standing
         for version, standing in standings(workspace, harness, forks).items()
-        if version in forks
     }
     needed = {replay.pk for standing in kept.values() for replay in standing.replays}
     known = _calibrating(workspace).filter(harness=harness).values_list("pk", "version", "fork")
@@ -120,7 +129,7 @@ def forget_before(job: Job, versions: Collection[int]) -> None:
 
 
 def forget_outrun(chosen: QuerySet[Replay]) -> None:
-    """Main moved while these ran. `follow` could not see the unfinished ones, which tell of the old main."""
+    """Main or its models changed while these ran. They tell of neither the old state nor the new."""
     _forget(chosen)
 
 
@@ -132,26 +141,23 @@ def follow(action: Action) -> None:
     known = _calibrating(edit.workspace)
     if action.kind == Action.Kind.UNDO:
         undone = edit.actions.filter(ref=MAIN, pk__lt=action.pk).latest("pk")
-        _forget(
-            known.filter(Q(created_at__gte=undone.created_at) | Q(verdict__edit=edit, side=Replay.Side.NEW))
-        )
+        _forget(known.filter(Q(created_at__gte=undone.created_at) | Q(verdict__edit=edit, side=Replay.Side.NEW)))
         if action.state == Edit.State.UNDONE:
             return
     verdict = edit.verdicts.latest()
     tried = verdict.evidence.filter(side=Replay.Side.NEW, outcome__in=Replay.JUDGED)
-    _forget(known.filter(version__in=verdict.fixed))
+    passed = tried.filter(outcome=Replay.Outcome.PASS).values("version")
+    # A golden that the edit has mended would otherwise look flaky, and its next break would go unnoticed.
+    _forget(known.filter(version__in=passed).exclude(version__in=verdict.ruling.get("counted", [])))
     if action.kind != Action.Kind.MERGE:
         # The gate did not vouch for this edit, so only goldens that it always passed keep their past.
         unharmed = tried.exclude(version__in=tried.exclude(outcome=Replay.Outcome.PASS).values("version"))
         affected = known.filter(version__in=verdict.outcomes_on_main) if verdict.choices else known
         _forget(affected.exclude(version__in=unharmed.values("version")))
     if verdict.main == action.old and not verdict.beneath:
-        harness = (
-            harness_of(edit.workspace, contents_of(edit.workspace, action.old).manifest)
-            if edit.solver
-            else verdict.harness
-        )
-        tried.update(calibrates=True, commit=action.new, harness=harness)
+        # A change of model has taken over by now, and these replays ran on it.
+        harness = edit.solver and harness_of(edit.workspace, contents_of(edit.workspace, action.old).manifest)
+        tried.update(calibrates=True, commit=action.new, harness=harness or verdict.harness)
 
 
 def start(access: Access, golden_ids: Iterable[int] = (), *, afresh: bool = False) -> Job:
@@ -172,7 +178,7 @@ def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
     if not job.replays.exists():
         stage, chosen = stage_of(job.workspace), job.payload["versions"]
         with context.transaction():
-            context.save(main=stage.commit)
+            context.save(main=stage.commit, harness=stage.harness)
             if job.payload["afresh"]:
                 forget_before(job, chosen)
             wave = gate.calibration_wave(history(job.workspace, stage.harness, dict.fromkeys(chosen, 0)))
@@ -180,7 +186,7 @@ def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
             replays.launch(context, stage, replays.drafts(stage, wave, 0))
     if context.has_open_children:
         return jobs.WAIT
-    moved = commit_of(job.workspace) != job.result["main"]
+    moved = has_moved(job.workspace, job.result["main"], job.result["harness"])
     with context.transaction():
         replays.close(job)
         if moved:

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from django.db.models import Count, Q, Sum
 
-from judging import gate
+from judging import bisection, gate
 from judging.calibration import Standing
 from judging.models import Replay
 from runtime import ledger, roles
@@ -26,7 +26,7 @@ _SECOND_LOOKS = 3  # Further replays for each one expected to miss by chance.
 
 @dataclass(frozen=True)
 class Estimate:
-    """`replays` and `dollars` are for a harmless edit, calibration included. A suspect one can cost the `most`."""
+    """`dollars` is for a harmless edit, calibration included. A harmful one can cost the `most`."""
 
     goldens: int
     replays: int
@@ -57,8 +57,7 @@ def estimate(
 ) -> Estimate:
     """For replaying the golden versions in `standings`."""
     sizes = {
-        version: [r.rollout.tokens for r in standing.replays if r.rollout]
-        for version, standing in standings.items()
+        version: [r.rollout.tokens for r in standing.replays if r.rollout] for version, standing in standings.items()
     }
     unknown = GoldenVersion.objects.filter(pk__in=[version for version, seen in sizes.items() if not seen])
     for version in unknown.select_related("trace").defer("stored_cassette").iterator():
@@ -78,7 +77,7 @@ def estimate(
         tokens=round((likely + calibrating) * each),
         dollars=(likely + calibrating) * each * rate,
         most_replays=most,
-        most_dollars=(most + calibrating) * each * rate,
+        most_dollars=(most + calibrating + bisection.BUDGET * bool(most)) * each * rate,
     )
 
 
@@ -89,10 +88,7 @@ def panel(edit: Edit) -> Panel:
     labels = {ModelRole.SOLVER: "Replays", **{tier: tier.label for tier in _TIERS}}
     lines = [Line(label, ledger.total(calls.filter(role=role))) for role, label in labels.items()]
     return Panel(
-        lines,
-        ledger.total(calls),
-        sum((line.spend.dollars for line in lines[1:]), Decimal(0)),
-        _all_adjudicated(edit),
+        lines, ledger.total(calls), sum((line.spend.dollars for line in lines[1:]), Decimal(0)), _all_adjudicated(edit)
     )
 
 
@@ -119,9 +115,7 @@ def _dollars_a_token(workspace: Workspace, solver: ModelSetting | None) -> float
     """What a token of the agent's has lately cost, with the judging that came of it."""
     if solver is None:
         return 0
-    recent = list(
-        workspace.model_calls.filter(state=ModelCall.State.ANSWERED).order_by("-pk")[:_RECENT_CALLS]
-    )
+    recent = list(workspace.model_calls.filter(state=ModelCall.State.ANSWERED).order_by("-pk")[:_RECENT_CALLS])
     agents = [call for call in recent if call.role == ModelRole.SOLVER]
     own = [call for call in agents if call.model == str(solver)]
     listed = float(solver.input_price) * (1 - _OUTPUT_SHARE) + float(solver.output_price) * _OUTPUT_SHARE

@@ -44,12 +44,13 @@ class SkillCoverage:
     skill: Skill
     goldens: list[Covering]
     suggested: list[Trace]
-    """Only for a skill that no golden covers."""
+    """Only for a skill that no golden uses."""
 
     @property
     def is_unguarded(self) -> bool:
-        """It has goldens, but main passes none of them, so they cannot show that an edit did harm."""
-        return {each.steadiness.standing.reproducible for each in self.goldens} == {False}
+        """It has goldens, but none that both uses it and passes on main, so none can show harm to it."""
+        using = (each.steadiness.standing for each in self.goldens if each.link == "used")
+        return bool(self.goldens) and all(standing.reproducible is False for standing in using)
 
 
 @dataclass(frozen=True)
@@ -77,9 +78,7 @@ def cases_of(workspace: Workspace) -> dict[int, selection.Case]:
     }
 
 
-def suggestions(
-    workspace: Workspace, contents: Contents, skill_paths: Collection[str], limit: int = 5
-) -> list[Trace]:
+def suggestions(workspace: Workspace, contents: Contents, skill_paths: Collection[str], limit: int = 5) -> list[Trace]:
     """Recent traces that would cover these skills if blessed. Each skill gets one before any gets a second."""
     found = _candidates(workspace, contents, skill_paths, limit)
     in_turn = (traces[rank] for rank in range(limit) for traces in found.values() if rank < len(traces))
@@ -100,10 +99,9 @@ def survey(workspace: Workspace, contents: Contents) -> Coverage:
         if pk in steadiness:  # Unless it was blessed just now.
             for path, link in selection.links(contents, case).items():
                 covering[path].append(Covering(steadiness[pk], link))
-    suggested = _candidates(workspace, contents, [path for path, found in covering.items() if not found], 3)
-    skills = [
-        SkillCoverage(skill, covering[skill.path], suggested.get(skill.path, [])) for skill in contents.skills
-    ]
+    unused = [path for path, found in covering.items() if all(each.link != "used" for each in found)]
+    suggested = _candidates(workspace, contents, unused, 3)
+    skills = [SkillCoverage(skill, covering[skill.path], suggested.get(skill.path, [])) for skill in contents.skills]
     return Coverage(True, skills, rows)
 
 
@@ -115,12 +113,10 @@ def _candidates(
         return found
     # A trace whose golden was retired has been turned down once already.
     unblessed = store.find(workspace).filter(golden=None, message_count__lte=_LONGEST_SUGGESTED)
-    for trace in (
-        unblessed.defer("metadata", "tools").order_by("-pk")[:TRACES_SEARCHED].iterator(chunk_size=25)
-    ):
+    for trace in unblessed.defer("metadata", "tools").order_by("-pk")[:TRACES_SEARCHED].iterator(chunk_size=25):
         if turns := conversation.user_turns(trace.conversation):
             case = selection.Case(turns, frozenset(conversation.skills_read(trace.conversation)))
-            for path in selection.links(contents, case).keys() & found.keys():
+            for path in selection.uses(contents, case) & found.keys():
                 found[path] = [*found[path], trace][:limit]
         if all(len(traces) >= limit for traces in found.values()):
             break

@@ -3,9 +3,10 @@
 from judging import bisection, deciding, replays
 from judging.models import Replay, Verdict
 from runtime import jobs
-from skills import diffs, edits, hunks, snapshots
+from skills import diffs, edits, hunks, merging, snapshots
 from skills.files import Files
 from skills.models import Edit
+from skills.repositories import contents_of
 from workspaces.access import Access, Permission
 from workspaces.errors import Conflict
 
@@ -34,13 +35,7 @@ def advance(context: jobs.Context, verdict: Verdict) -> bool:
         return True
     if step is not None:
         diff = diffs.unified(diffs.diff(old, hunks.apply(old, new, step.hunks)))
-        found = {
-            "hunks": step.hunks,
-            "of": count,
-            "rest_passed": step.rest_passed,
-            "diff": diff,
-            "replays": len(done),
-        }
+        found = {"hunks": step.hunks, "of": count, "rest_passed": step.rest_passed, "diff": diff, "replays": len(done)}
         _store(context, verdict, found)
     return False
 
@@ -58,9 +53,9 @@ def submit_rest(access: Access, edit: Edit) -> Edit:
         raise Conflict(f"No part of {edit} was singled out as the cause, so there is no rest to submit.")
     old, new = _files(verdict)
     rest = hunks.apply(old, new, set(range(verdict.culprit["of"])) - set(verdict.culprit["hunks"]))
-    # With edits beneath it, the files contain theirs, and are stacked on them again by that.
-    base = "" if verdict.beneath else verdict.main
-    return edits.submit(access, rest, base=base, title=f"The rest of {edit}: {edit.title}")
+    # From the edit's own base, so that it neither undoes later merges nor carries the edits beneath it.
+    files = merging.merge(old, contents_of(edit.workspace, edit.base).files, rest)
+    return edits.submit(access, files, base=edit.base, title=f"The rest of {edit}: {edit.title}")
 
 
 def _probe(verdict: Verdict, probe: bisection.Probe, wave: int) -> Replay:

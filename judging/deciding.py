@@ -5,9 +5,9 @@ from dataclasses import asdict
 
 from django.utils import timezone
 
-from judging import calibration, gate, policy, replays, rulings
+from judging import calibration, conclusions, gate, policy, replays, rulings
+from judging.conclusions import Conclusion
 from judging.models import Replay, Verdict
-from judging.rulings import Conclusion
 from runtime import jobs
 from traces.models import GoldenVersion
 from workspaces.text import plural
@@ -18,21 +18,19 @@ def advance(context: jobs.Context, verdict: Verdict) -> None:
     replays.close(context.job, context.transaction)
     if cause := replays.outage(verdict.evidence):
         with context.transaction():
-            decide(verdict, [rulings.fault(cause)])
+            decide(verdict, [conclusions.fault(cause)])
         return
     done = list(verdict.evidence.select_related("rollout", "drift").order_by("pk"))
     waves = replays.observations(done)
     step = gate.next_step(verdict.outcomes_on_main, waves, verdict.policy)
     if isinstance(step, gate.Wave):
         stage = stage_of(verdict)
-        replays.launch(
-            context, stage, replays.drafts(stage, step, len(waves), verdict), verdict.edit.solver_id
-        )
+        replays.launch(context, stage, replays.drafts(stage, step, len(waves), verdict), verdict.edit.solver_id)
         return
     evidence = _evidence(verdict, done)
     verdict.ruling, verdict.fixed = asdict(step), rulings.fixed(step, evidence)
-    verdict.uncovered = rulings.uncovered(verdict, step)
-    found = list(rulings.from_replays(verdict, step, evidence, policy.setting_of(verdict.edit.workspace)))
+    verdict.uncovered = rulings.uncovered(verdict, step, evidence)
+    found = list(rulings.conclude(verdict, step, evidence, policy.setting_of(verdict.edit.workspace)))
     with context.transaction():
         if not (verdict.reuses_id or verdict.beneath):
             calibration.forget_before(context.job, step.stale)
@@ -44,7 +42,7 @@ def stage_of(verdict: Verdict) -> replays.Stage:
 
 
 def decide(verdict: Verdict, found: Sequence[Conclusion]) -> None:
-    ranked = rulings.rank(verdict, found)
+    ranked = conclusions.rank(verdict, found)
     verdict.decision, verdict.cause, verdict.reason = ranked[0].decision, ranked[0].cause, ranked[0].reason
     verdict.concerns = [asdict(each) for each in ranked if each.decision != gate.Decision.PASS]
     judged = list(
@@ -57,22 +55,29 @@ def decide(verdict: Verdict, found: Sequence[Conclusion]) -> None:
 
 
 def _evidence(verdict: Verdict, done: list[Replay]) -> rulings.Evidence:
+    workspace = verdict.edit.workspace
     forks = {int(version): choice["fork"] for version, choice in verdict.choices.items()}
-    standings = calibration.standings(verdict.edit.workspace, verdict.harness, forks).values()
-    on_main = {replay.pk: replay for standing in standings for replay in standing.replays}
-    on_main |= {replay.pk: replay for replay in done if replay.side == Replay.Side.OLD}
+    cached = [
+        replay for each in calibration.standings(workspace, verdict.harness, forks).values() for replay in each.replays
+    ]
+    old, new = ([replay for replay in done if replay.side == side] for side in (Replay.Side.OLD, Replay.Side.NEW))
     versions = GoldenVersion.objects.filter(pk__in=forks).values_list("pk", "golden__name", "exemplary")
-    names = {version: name for version, name, _ in versions}
-    cases = frozenset(version for version, _, exemplary in versions if not exemplary)
-    return rulings.Evidence(done, list(on_main.values()), names, cases)
+    return rulings.Evidence(
+        replays=done,
+        old=rulings.by_golden([*cached, *old]),
+        new=rulings.by_golden(new),
+        names={version: name for version, name, _ in versions},
+        cases=frozenset(version for version, _, exemplary in versions if not exemplary),
+        tools_on_main=calibration.tools_seen(workspace, verdict.harness).union(
+            *(replay.tools_called for replay in old)
+        ),
+    )
 
 
 def _summary(verdict: Verdict, hearings: list[dict[str, object]]) -> str:
     """What stands in when there is no adjudicator to write one."""
     paths = verdict.edit.paths
-    changed = (
-        "the model" if verdict.edit.solver_id else paths[0] if len(paths) == 1 else plural(len(paths), "file")
-    )
+    changed = "the model" if verdict.edit.solver_id else paths[0] if len(paths) == 1 else plural(len(paths), "file")
     if not hearings:
         return f"The edit changes {changed}. No replay was judged."
     heard = sum(bool(hearing.get("opinions")) for hearing in hearings)

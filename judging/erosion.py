@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judging.changepoints import Place, Series
+from judging.statistics.changepoints import Place, Series
 
 # The chances of ever raising a false alarm: about any one golden, and about all together.
 GOLDEN_ALPHA = 0.04

@@ -10,9 +10,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from judging import betting, planning
-from judging.assurance import RuledOut, describe, rule_out
-from judging.belief import Belief, Fears, believe
 from judging.evidence import (
     Ask,
     Comparison,
@@ -26,7 +23,10 @@ from judging.evidence import (
     records_of,
     replays_spent,
 )
-from judging.staleness import stale_goldens
+from judging.statistics import betting, planning
+from judging.statistics.assurance import RuledOut, describe, rule_out
+from judging.statistics.belief import Belief, Fears, believe
+from judging.statistics.staleness import stale_goldens
 
 __all__ = [
     "CALIBRATION",

@@ -10,7 +10,6 @@ from runtime import jobs, ledger
 from runtime.chat import Message
 from skills.manifest import Manifest
 from traces.models import GoldenVersion
-from workspaces.models import Workspace
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,7 @@ class Grade:
     """Set if it passes only because the world has moved."""
 
 
-def grade(
-    context: jobs.Context, version: GoldenVersion, messages: list[Message], manifest: Manifest
-) -> Grade:
+def grade(context: jobs.Context, version: GoldenVersion, messages: list[Message], manifest: Manifest) -> Grade:
     """Raises PawlError if a judge or a look-up that it needs gives no usable answer."""
     golden = version.trace.conversation if version.exemplary else None
     finding = level0.judge(golden, messages, manifest, version.criteria, version.matchers, version.conduct)
@@ -53,11 +50,6 @@ def record(replay: Replay, grade: Grade) -> None:
         )
 
 
-def signature(workspace: Workspace) -> list[str]:
-    """Who grades. When this changes, cached outcomes no longer say how main would be graded."""
-    return [f"{tier} {setting}" for tier, setting in judges.panel_of(workspace).items()]
-
-
 def _hear(context: jobs.Context, panel: judges.Panel, pair: judges.Pair) -> judges.Hearing:
     if pair.obstacle:
         return judges.Hearing(Outcome.UNCERTAIN, pair.obstacle, {})
@@ -69,11 +61,7 @@ def _hear(context: jobs.Context, panel: judges.Panel, pair: judges.Pair) -> judg
 
 
 def _drift(
-    context: jobs.Context,
-    pair: judges.Pair,
-    messages: list[Message],
-    finding: level0.Finding,
-    manifest: Manifest,
+    context: jobs.Context, pair: judges.Pair, messages: list[Message], finding: level0.Finding, manifest: Manifest
 ) -> attribution.Attribution | None:
     version = pair.version
     reads = attribution.changed_reads(pair, manifest)
@@ -85,8 +73,4 @@ def _drift(
     if any(rule.breach(messages) for rule in version.conduct):
         return None
     panel = judges.panel_of(context.job.workspace)
-    return (
-        attribution.attribute(context, judges.senior(panel), pair, finding.difference, reads)
-        if panel
-        else None
-    )
+    return attribution.attribute(context, judges.senior(panel), pair, finding.difference, reads) if panel else None

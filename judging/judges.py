@@ -129,9 +129,7 @@ def hear(context: jobs.Context, panel: Panel, pair: Pair) -> Hearing:
     bench = cascade.Bench.from_audits(models, _audits(workspace, models))
     judgement = cascade.judge(ask, bench, calls_match=pair.calls_match, draw=int(name[:12], 16) / 16**12)
     if tier := judgement.audited:
-        audit = Audit(
-            workspace=workspace, tier=tier, model=models[tier], pair=name, overturned=judgement.overturned
-        )
+        audit = Audit(workspace=workspace, tier=tier, model=models[tier], pair=name, overturned=judgement.overturned)
         Audit.objects.bulk_create([audit], ignore_conflicts=True)  # A pair seen again is no new evidence.
     minutes = {
         "settled_by": judgement.settled_by and judgement.settled_by.value,

@@ -61,10 +61,7 @@ def excuse(missed: conversation.Call, cause: str) -> str:
 
 
 def _judge_answer(
-    golden: Sequence[Message] | None,
-    replay: Sequence[Message],
-    criteria: Sequence[Criterion],
-    same: effects.Difference,
+    golden: Sequence[Message] | None, replay: Sequence[Message], criteria: Sequence[Criterion], same: effects.Difference
 ) -> Finding:
     answer = conversation.answer(replay)
     try:

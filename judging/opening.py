@@ -7,9 +7,9 @@ from typing import Any
 
 from django.utils import timezone
 
-from judging import calibration, costs, coverage, damage, gate, policy, replays, rulings, selection, triggers
+from judging import calibration, conclusions, costs, coverage, damage, gate, policy, replays, selection, triggers
+from judging.conclusions import Conclusion
 from judging.models import Verdict
-from judging.rulings import Conclusion
 from runtime import ledger, roles
 from runtime.models import ModelRole, ModelSetting
 from skills import acting, snapshots, stacks
@@ -48,9 +48,7 @@ def plan(
     else:
         choices = selection.choose(old, new, cases, seed=snapshots.digest_of(new.files))
         covering = [version for version, choice in choices.items() if choice.skills]
-        for version in (
-            GoldenVersion.objects.filter(pk__in=covering, exemplary=True).select_related("trace").iterator()
-        ):
+        for version in GoldenVersion.objects.filter(pk__in=covering, exemplary=True).select_related("trace").iterator():
             forks[version.pk] = fork_point(version.trace.conversation, old, new, main.manifest.live)
     forks = {version: forks.get(version, 0) for version in choices}
     harness = calibration.harness_of(workspace, main.manifest)
@@ -74,33 +72,31 @@ def prepare(verdict: Verdict) -> Conclusion | None:
         old = Contents(stacks.stacked(workspace, verdict.main, below)) if below else main
         new = Contents(stacks.carry(workspace, edit.base, edit.commit, onto=old.files))
     except (MergeConflict, Invalid, TooLarge) as error:
-        return rulings.conflict(str(error))
+        return conclusions.conflict(str(error))
     if new.files == old.files and not edit.solver:
-        return rulings.unchanged()
+        return conclusions.unchanged()
     verdict.protected = acting.protected_changes(main.manifest, old.files, new.files)
     if verdict.protected and not edit.by_admin:
-        return rulings.forbidden(verdict.protected)
+        return conclusions.forbidden(verdict.protected)
 
     verdict.old, verdict.new = snapshots.store(workspace, old.files), snapshots.store(workspace, new.files)
     found = damage.inspect(old.files, new.files)
     verdict.damage = [asdict(each) for each in found]
-    if broken := next((each for each in found if each.blocks), None):
-        return rulings.broken(broken.message)
+    if any(each.blocks for each in found):
+        return conclusions.damaged(verdict)
     verdict.misrouted = triggers.misrouted(workspace, old, new)
 
     planned = plan(workspace, main, old, new, edit.solver)
     _adopt(verdict, planned, below)
     if not (main.manifest.agent.command or edit.solver):
-        verdict.edited_skills = [
-            {"path": s.path, "name": s.name} for s in selection.edited_skills(old, new)[0]
-        ]
+        verdict.edited_skills = [{"path": s.path, "name": s.name} for s in selection.edited_skills(old, new)[0]]
     # With live reads the world may have moved since, which is the point of them.
     if not (verdict.afresh or main.manifest.live or edit.solver) and (earlier := _same_before(verdict)):
         verdict.reuses, verdict.history = earlier, earlier.history
         return None
     allowance = ledger.budget_of(workspace).edit_dollars
     if allowance is not None and planned.estimate.dollars > allowance:
-        return rulings.too_dear(planned.estimate.dollars, allowance)
+        return conclusions.too_dear(planned.estimate.dollars, allowance)
     return None
 
 
@@ -118,8 +114,7 @@ def _adopt(verdict: Verdict, planned: Plan, below: list[Edit]) -> None:
     }
     verdict.history = {str(version): [] if version in upset else seen for version, seen in history.items()}
     verdict.choices = {
-        str(version): {**asdict(planned.choices[version]), "fork": planned.forks[version]}
-        for version in history
+        str(version): {**asdict(planned.choices[version]), "fork": planned.forks[version]} for version in history
     }
     inputs: list[Any] = [
         [side.digest for side in verdict.sides],

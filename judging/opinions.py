@@ -59,9 +59,7 @@ def once(context: jobs.Context, question: str, find: Callable[[], Answer]) -> An
         if stored := Opinion.objects.filter(workspace=workspace, question=question).first():
             return Answer(stored.answer, stored.simulated, cached=True)
         answer = find()
-        row = Opinion(
-            workspace_id=workspace, question=question, answer=answer.data, simulated=answer.simulated
-        )
+        row = Opinion(workspace_id=workspace, question=question, answer=answer.data, simulated=answer.simulated)
         Opinion.objects.bulk_create([row], ignore_conflicts=True)  # Another process may have asked too.
         return answer
     except (judge_calls.JudgeUnavailable, LookupFailed) as error:

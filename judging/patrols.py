@@ -22,7 +22,6 @@ from runtime.jobs.scheduler import swept
 from runtime.models import Job, ModelCall
 from skills import acting
 from skills.models import Action
-from skills.repositories import commit_of
 from skills.repository import MAIN
 from traces import goldens
 from workspaces.access import Access, Actor, Permission
@@ -66,9 +65,7 @@ def plan(workspace: Workspace, *, baseline: bool) -> dict[int, int]:
         return counts
     tallies = alarms.pooled(workspace).values_list("version")
     passing = Count("pk", filter=Q(outcome=Replay.Outcome.PASS))
-    known = {
-        version: (seen, passes) for version, seen, passes in tallies.annotate(Count("pk"), passes=passing)
-    }
+    known = {version: (seen, passes) for version, seen, passes in tallies.annotate(Count("pk"), passes=passing)}
     for version in counts:
         seen, passes = known.get(version, (0, 0))
         if passes or seen < gate.CALIBRATION:  # One that main never passes has no rate to fall from.
@@ -120,7 +117,7 @@ def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
     job = context.job
     if context.has_open_children:
         return jobs.WAIT
-    moved = commit_of(job.workspace) != job.result.get("main")
+    moved = calibration.has_moved(job.workspace, job.result.get("main", ""), job.result.get("harness", ""))
     with context.transaction():
         replays.close(job)
         if moved:
@@ -159,7 +156,7 @@ def _launch(context: jobs.Context, left: Counter[int]) -> None:
     for draft in drafts:
         draft.purpose = Replay.Purpose.PATROL
     with context.transaction():
-        context.save(main=stage.commit)
+        context.save(main=stage.commit, harness=stage.harness)
         replays.launch(context, stage, drafts)
 
 

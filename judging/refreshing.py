@@ -36,8 +36,7 @@ class Refresher:
                 if fresh.is_met(self._answer):
                     return fresh
         raise Invalid(
-            f"The new answer no longer {criterion}, and does not show what took its place. "
-            "Change that criterion first."
+            f"The new answer no longer {criterion}, and does not show what took its place. Change that criterion first."
         )
 
     def _values_for(self, criterion: Criterion) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Running the gate's waves as child jobs, and reading back what they found."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -17,12 +18,14 @@ from skills.manifest import Manifest
 from skills.models import Snapshot
 from traces import conversation, effects, rollouts
 from traces.agents.task import Task
-from traces.models import Rollout, Trace
+from traces.models import Golden, Rollout, Trace
 from workspaces.errors import PawlError
 
 KIND = "replay"
 FAULTS_TOLERATED = 2
-"""Each has already been retried. One more means an outage, and the rest of the wave is not worth running."""
+FAULT_SHARE = 0.05
+"""A fault has already been retried. Past both of these, or past the first on one golden, it is an outage,
+and the rest of the wave is not worth running."""
 
 _SIDES = {
     gate.Purpose.CALIBRATE: [Replay.Side.OLD],
@@ -84,13 +87,9 @@ def run(context: jobs.Context) -> dict[str, Any]:
     if replay.outcome != Replay.Outcome.PENDING:
         return {}
     is_main = replay.snapshot_id == payload["main"]
-    manifest = snapshots.load(
-        replay.snapshot if is_main else Snapshot.objects.get(pk=payload["main"])
-    ).manifest
+    manifest = snapshots.load(replay.snapshot if is_main else Snapshot.objects.get(pk=payload["main"])).manifest
     solver = ModelSetting.objects.get(pk=payload["solver"]) if payload["solver"] else None
-    performance = rollouts.perform(
-        context, replay.snapshot, manifest, _task(replay, payload["play_user"]), solver
-    )
+    performance = rollouts.perform(context, replay.snapshot, manifest, _task(replay, payload["play_user"]), solver)
     grade = _grade(context, replay, performance, manifest)
     with context.transaction():
         replay.rollout = rollouts.save(context, performance, Trace.Source.REPLAYED)
@@ -118,16 +117,21 @@ def close(job: Job, guard: acting.Guard = transaction.atomic) -> None:
 
 def outage(replays: QuerySet[Replay]) -> str:
     """The cause, if too many of these replays have faulted to go on."""
-    causes = list(replays.filter(outcome=Replay.Outcome.FAULT).order_by("pk").values_list("cause", flat=True))
-    return causes[0] if len(causes) > FAULTS_TOLERATED else ""
+    faults = list(replays.filter(outcome=Replay.Outcome.FAULT).order_by("pk").values_list("version", "cause"))
+    if len(faults) <= FAULTS_TOLERATED:
+        return ""
+    judged = replays.filter(outcome__in=Replay.JUDGED).count()
+    version, count = Counter(version for version, _ in faults).most_common(1)[0]
+    cause = next(cause for faulted, cause in faults if faulted == version)
+    if count > FAULTS_TOLERATED and judged and count == len(faults):
+        return f"{cause} This happened on only one golden, “{Golden.objects.get(versions=version)}”."
+    return cause if count > FAULTS_TOLERATED or len(faults) > FAULT_SHARE * judged else ""
 
 
 def observations(replays: Iterable[Replay]) -> list[list[gate.Observation]]:
     """The gate's view of finished waves. An ask with a fault on either side is left out whole."""
     waves: list[list[gate.Observation]] = []
-    for _, wave in groupby(
-        sorted(replays, key=lambda replay: (replay.wave, replay.ask)), lambda replay: replay.wave
-    ):
+    for _, wave in groupby(sorted(replays, key=lambda replay: (replay.wave, replay.ask)), lambda replay: replay.wave):
         waves.append([])
         for _, asked in groupby(wave, lambda replay: replay.ask):
             sides = list(asked)
@@ -141,18 +145,10 @@ def observations(replays: Iterable[Replay]) -> list[list[gate.Observation]]:
 def _task(replay: Replay, play_user: bool) -> Task:
     version = replay.version
     # A golden that was blessed again has a replay for its trace, and replays store no tools.
-    tools = (
-        version.golden.trace if version.trace.source == Trace.Source.REPLAYED else version.trace
-    ).tool_specs
+    tools = (version.golden.trace if version.trace.source == Trace.Source.REPLAYED else version.trace).tool_specs
     recorded = version.trace.conversation
     return Task(
-        version.turns,
-        version.cassette,
-        version.matchers,
-        tools,
-        recorded,
-        replay.fork,
-        play_user and version.exemplary,
+        version.turns, version.cassette, version.matchers, tools, recorded, replay.fork, play_user and version.exemplary
     )
 
 

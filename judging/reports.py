@@ -11,7 +11,7 @@ from judging import coverage, gate
 from judging.models import Replay, Verdict
 from skills import snapshots
 from skills.models import Edit
-from traces.models import GoldenVersion, Trace
+from traces.models import GoldenVersion, Rollout, Trace
 from workspaces.models import Workspace
 
 _ALARM = {Replay.Outcome.FAIL: 3, Replay.Outcome.UNCERTAIN: 2, Replay.Outcome.FAULT: 1}
@@ -68,13 +68,12 @@ def edits_of(workspace: Workspace) -> QuerySet[Edit]:
     return workspace.edits.annotate(**fields)
 
 
-def goldens_of(verdict: Verdict) -> list[GoldenReport]:
-    """Each golden's replays: suspects first, then those with anything amiss."""
-    cached = verdict.outcomes_on_main
+def goldens_of(verdict: Verdict, only: int | None = None) -> list[GoldenReport]:
+    """Each golden's replays: suspects first, then those with anything amiss. `only` is a version's id."""
+    cached = {version: seen for version, seen in verdict.outcomes_on_main.items() if only in (None, version)}
+    ran = verdict.evidence.filter(version__in=cached).exclude(outcome=Replay.Outcome.DROPPED)
     sides: defaultdict[tuple[int, str], list[Replay]] = defaultdict(list)
-    for replay in (
-        verdict.evidence.exclude(outcome=Replay.Outcome.DROPPED).select_related("rollout").order_by("pk")
-    ):
+    for replay in ran.select_related("rollout").order_by("pk"):
         sides[replay.version_id, replay.side].append(replay)
     suspects = {version: rank for rank, version in enumerate(verdict.ruling.get("suspects", []))}
     counted = set(verdict.ruling.get("counted", []))
@@ -94,18 +93,17 @@ def goldens_of(verdict: Verdict) -> list[GoldenReport]:
         for version in versions.order_by("golden")
     ]
     if verdict.decision:  # Rows that jump about while replays fill in are hard to follow.
-        reports.sort(
-            key=lambda row: (suspects.get(row.version.pk, len(suspects)), not row.cause, not row.fixed)
-        )
+        reports.sort(key=lambda row: (suspects.get(row.version.pk, len(suspects)), not row.cause, not row.fixed))
     return reports
 
 
 def counts_of(edit: Edit) -> dict[str, int]:
     """The replays that an edit has cost over all its verdicts: `replays`, and `calibration_replays` apart."""
-    calibrating = Q(purpose=gate.Purpose.CALIBRATE)
-    return Replay.objects.filter(verdict__edit=edit, outcome__in=Replay.JUDGED).aggregate(
-        replays=Count("pk", filter=~calibrating), calibration_replays=Count("pk", filter=calibrating)
+    ran = Replay.objects.filter(
+        verdict__edit=edit, rollout__ending__in=[Rollout.Ending.FINISHED, Rollout.Ending.CRASHED]
     )
+    calibrating = Q(purpose=gate.Purpose.CALIBRATE)
+    return ran.aggregate(replays=Count("pk", filter=~calibrating), calibration_replays=Count("pk", filter=calibrating))
 
 
 def suggestions(verdict: Verdict) -> list[Trace]:
@@ -114,9 +112,7 @@ def suggestions(verdict: Verdict) -> list[Trace]:
         return []
     paths = [skill["path"] for skill in verdict.uncovered]
     sides = (snapshots.load(snapshot) for snapshot in reversed(verdict.sides))
-    return next(
-        filter(None, (coverage.suggestions(verdict.edit.workspace, side, paths) for side in sides)), []
-    )
+    return next(filter(None, (coverage.suggestions(verdict.edit.workspace, side, paths) for side in sides)), [])
 
 
 def _alarm(replay: Replay) -> int:

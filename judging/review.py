@@ -5,24 +5,16 @@ from typing import Any
 
 from django.db import transaction
 
-from judging import costs, opening, verdicts
-from judging.models import Verdict
+from judging import conclusions, costs, opening, verdicts
 from runtime import roles
 from runtime.models import ModelRole
 from skills import acting, edits
 from skills.contents import Contents
 from skills.files import Files
-from skills.models import Action, Edit
+from skills.models import Edit
 from skills.repositories import commit_of, contents_of
 from workspaces.access import Access, Permission
 from workspaces.errors import Conflict
-
-_NEVER_WAIVED = (
-    Verdict.Cause.FAULT,
-    Verdict.Cause.CONFLICT,
-    Verdict.Cause.OVER_BUDGET,
-    Verdict.Cause.STACKED,
-)
 
 
 def approve(access: Access, edit: Edit) -> None:
@@ -34,7 +26,7 @@ def approve(access: Access, edit: Edit) -> None:
         if verdict.main == commit_of(edit.workspace):
             acting.approve(access, edit)
             return
-        known = [concern["cause"] for concern in verdict.concerns if concern["cause"] not in _NEVER_WAIVED]
+        known = sorted(conclusions.points_against(verdict))
         with transaction.atomic():
             _reopen(access, edit, approver=access.actor.user, approved=known)
             access.audit("edit.recheck", f"{edit} is approved, if it holds up on the present main")
@@ -56,12 +48,18 @@ ACTIONS: dict[str, Callable[[Access, Edit], None]] = {
 }
 
 
-def release_those_above(action: Action) -> None:
-    """Judge again the held edits that were judged on top of one which has now been settled."""
-    edit = action.edit
-    if edit.state in Edit.OPEN:
-        return
-    for above in edit.workspace.edits.filter(state=Edit.State.HELD, parent__isnull=False).order_by("pk"):
+def release_those_above(edit: Edit) -> None:
+    """Judge again the edits that were judged on top of one which has now been settled.
+
+    One that the gate blocked there gets another hearing too, unless what it stood on has merged.
+    """
+    states = (
+        [Edit.State.HELD]
+        if edit.state in (Edit.State.MERGED, Edit.State.SUPERSEDED)
+        else [Edit.State.HELD, Edit.State.REVERTED]
+    )
+    later = edit.workspace.edits.filter(pk__gt=edit.pk, state__in=states, parent__isnull=False)
+    for above in later.order_by("pk"):
         if edit.number in above.verdicts.latest().beneath:
             _reopen(Access(edit.workspace), above)
 
@@ -75,9 +73,7 @@ def change_model(access: Access, **fields: Any) -> Edit:
     solver = roles.draft(access, ModelRole.SOLVER, **fields)
     main = commit_of(access.workspace)
     files = contents_of(access.workspace, main).files
-    return edits.submit(
-        access, files, base=main, title=f"Change the solver from {current} to {solver}", solver=solver
-    )
+    return edits.submit(access, files, base=main, title=f"Change the solver from {current} to {solver}", solver=solver)
 
 
 def estimate(access: Access, files: Files) -> costs.Estimate:

@@ -30,7 +30,7 @@ class Case:
 class Choice:
     why: str
     skills: tuple[str, ...] = ()
-    """The paths of the edited skills that this golden covers."""
+    """The paths of the edited skills that this golden puts before the agent."""
 
 
 def links(contents: Contents, case: Case) -> dict[str, Link]:
@@ -43,6 +43,10 @@ def links(contents: Contents, case: Case) -> dict[str, Link]:
     for skill in route(contents.skills, text, limit=len(contents.skills)):
         found.setdefault(skill.path, "trigger")
     return found
+
+
+def uses(contents: Contents, case: Case) -> set[str]:
+    return {path for path, link in links(contents, case).items() if link == "used"}
 
 
 def edited_skills(old: Contents, new: Contents) -> tuple[list[Skill], list[str]]:
@@ -71,14 +75,14 @@ def choose(old: Contents, new: Contents, cases: Mapping[int, Case], seed: str) -
         before, after = links(old, case), links(new, case)
         covered = [skill for skill in skills if skill.path in before or skill.path in after]
         if covered:
-            chosen[golden] = Choice(_why(covered[0], before), tuple(skill.path for skill in covered))
+            # Being a candidate is reason to replay a golden, but vouches for nothing that the agent never saw.
+            used = tuple(skill.path for skill in covered if "used" in (before.get(skill.path), after.get(skill.path)))
+            chosen[golden] = Choice(_why(covered[0], before), used)
         elif loose:
             chosen[golden] = Choice(f"{loose[0]} changed, which can bear on any task.")
         elif before != after:
             chosen[golden] = Choice("The edit changes which other skills it is routed to.")
-    rest = sorted(
-        cases.keys() - chosen.keys(), key=lambda golden: hashlib.sha256(f"{seed} {golden}".encode()).digest()
-    )
+    rest = sorted(cases.keys() - chosen.keys(), key=lambda golden: hashlib.sha256(f"{seed} {golden}".encode()).digest())
     return chosen | dict.fromkeys(rest[:CANARIES], Choice("A canary: the edit should not affect it."))
 
 

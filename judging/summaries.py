@@ -44,9 +44,7 @@ def _material(verdict: Verdict) -> dict[str, Any]:
     unpassed = verdict.evidence.filter(
         side=Replay.Side.NEW, outcome__in=[Replay.Outcome.FAIL, Replay.Outcome.UNCERTAIN]
     )
-    causes = Counter(
-        unpassed.exclude(purpose=Replay.Purpose.BISECT).order_by("pk").values_list("cause", flat=True)
-    )
+    causes = Counter(unpassed.exclude(purpose=Replay.Purpose.BISECT).order_by("pk").values_list("cause", flat=True))
     moved = {
         f"{change['fact']} went from {change['old']} to {change['new']}."
         for found in drift.of_verdict(verdict)

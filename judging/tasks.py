@@ -25,7 +25,11 @@ def _judge(access: Access, edit: Edit, **_: Any) -> None:
 @receiver(acting.acted)
 def _follow_main(action: Action, **_: Any) -> None:
     calibration.follow(action)
-    review.release_those_above(action)
+
+
+@receiver(acting.settled)
+def _release(edit: Edit, **_: Any) -> None:
+    review.release_those_above(edit)
 
 
 @receiver(jobs.job_ended)

@@ -65,18 +65,14 @@ def misrouted(workspace: Workspace, old: Contents, new: Contents) -> list[dict[s
         successor = _successor(skill, new)
         if (successor in fired_by(new.skills, trigger.prompt)) != trigger.should:
             message = _message(trigger, skill.name, is_gone=successor is None)
-            found.append(
-                {"skill": skill.name, "prompt": trigger.prompt, "should": trigger.should, "message": message}
-            )
+            found.append({"skill": skill.name, "prompt": trigger.prompt, "should": trigger.should, "message": message})
     return found
 
 
 def add(access: Access, skill: str, prompt: str, *, should: bool = True) -> Trigger:
     """`skill` is a name on main, or the path of a SKILL.md. Adding a prompt again only sets `should`."""
     access.require(Permission.REVIEW)
-    found = next(
-        (each for each in contents_of(access.workspace).skills if skill in (each.name, each.path)), None
-    )
+    found = next((each for each in contents_of(access.workspace).skills if skill in (each.name, each.path)), None)
     if found is None:
         raise Invalid(f"Main has no skill {skill[:80]!r}.")
     if not (prompt := storable(prompt).strip()):

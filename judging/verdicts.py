@@ -4,11 +4,12 @@ It runs once for each wave of replays, and each time works out from stored rows 
 """
 
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
 
-from judging import calibration, culprits, deciding, gate, opening, replays, rulings, summaries
+from judging import calibration, conclusions, culprits, deciding, gate, opening, replays, summaries
 from judging.models import Verdict
 from runtime import jobs, ledger, roles
 from runtime.models import Job, ModelRole
@@ -21,11 +22,15 @@ from workspaces.errors import Forbidden, NotFound
 KIND = "judge"
 SUMMARY = "summarise"
 
+_NO_FINDING = (Verdict.Cause.FAULT, Verdict.Cause.NO_GOLDENS, Verdict.Cause.OVER_BUDGET)
+
 
 def request(access: Access, edit: Edit, **terms: Any) -> Verdict:
     job = jobs.enqueue(access, KIND, {"edit": edit.number}, lane=calibration.LANE)
     job.allowance = ledger.budget_of(access.workspace).edit_dollars
-    job.save(update_fields=["allowance"])
+    if not terms.get("afresh"):  # Only a person who asks for new replays buys the edit a new budget.
+        job.spent = edit.verdicts.values_list("job__spent", flat=True).last() or Decimal(0)
+    job.save(update_fields=["allowance", "spent"])
     return Verdict.objects.create(edit=edit, job=job, **terms)
 
 
@@ -61,7 +66,7 @@ def hold_abandoned(job: Job | None = None) -> None:
             verdict.main = verdict.main or commit_of(verdict.edit.workspace)
             with transaction.atomic():
                 replays.close(verdict.job)
-                deciding.decide(verdict, [rulings.fault(verdict.job.error)])
+                deciding.decide(verdict, [conclusions.fault(verdict.job.error)])
             _act(verdict, transaction.atomic)
 
 
@@ -90,10 +95,8 @@ def _restart(context: jobs.Context, verdict: Verdict) -> None:
     with context.transaction():
         replays.close(context.job)
         calibration.forget_outrun(verdict.replays.all())
-        Verdict.objects.create(
-            edit=verdict.edit, job=context.job, approver=verdict.approver, approved=verdict.approved
-        )
-        context.emit("restart", reason="What the edit would merge into has changed, so it is judged afresh.")
+        Verdict.objects.create(edit=verdict.edit, job=context.job, approver=verdict.approver, approved=verdict.approved)
+        context.emit("restart", reason="Main or its models have changed, so the edit is judged afresh.")
 
 
 def _summarise(context: jobs.Context, verdict: Verdict) -> bool:
@@ -113,9 +116,10 @@ def _awaits(verdict: Verdict) -> bool:
 
 
 def _is_outdated(verdict: Verdict) -> bool:
-    """Whether what was being judged is no longer what would be merged."""
+    """Whether what was being judged is no longer what would be merged, or is no longer run as it was."""
+    workspace = verdict.edit.workspace
     beneath = [edit.number for edit in stacks.beneath(verdict.edit)]
-    return (commit_of(verdict.edit.workspace), beneath) != (verdict.main, verdict.beneath)
+    return beneath != verdict.beneath or calibration.has_moved(workspace, verdict.main, verdict.harness)
 
 
 def _act(verdict: Verdict, guard: acting.Guard) -> None:
@@ -130,13 +134,11 @@ def _act(verdict: Verdict, guard: acting.Guard) -> None:
     elif verdict.decision == gate.Decision.BLOCK:
         acting.revert(edit, reason, guard=guard)
     else:
-        acting.hold(edit, reason, guard=guard)
+        acting.hold(edit, reason, unjudged=all(each["cause"] in _NO_FINDING for each in verdict.concerns), guard=guard)
 
 
 def _merged_as_approved(verdict: Verdict, guard: acting.Guard) -> bool:
-    if verdict.approver is None or any(
-        concern["cause"] not in verdict.approved for concern in verdict.concerns
-    ):
+    if verdict.approver is None or not conclusions.points_against(verdict) <= set(verdict.approved):
         return False
     try:
         access = Actor(verdict.approver).open(verdict.edit.workspace.name)

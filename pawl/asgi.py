@@ -14,14 +14,10 @@ _django = get_asgi_application()
 from frontend.sockets import routes  # noqa: E402 - Models cannot be imported until Django is set up.
 from workspaces.rest import error_body  # noqa: E402
 
-_TOO_LARGE = error_body(
-    "too_large", f"An upload may hold {limits.size(limits.UPLOAD_BYTES)}. Send it in parts."
-)
+_TOO_LARGE = error_body("too_large", f"An upload may hold {limits.size(limits.UPLOAD_BYTES)}. Send it in parts.")
 
 
-async def _limited(
-    scope: Any, receive: Callable[[], Awaitable[Any]], send: Callable[[Any], Awaitable[None]]
-) -> None:
+async def _limited(scope: Any, receive: Callable[[], Awaitable[Any]], send: Callable[[Any], Awaitable[None]]) -> None:
     """Refuse an oversized request here, because Django spools all of one to disk before any view sees it."""
     received = 0
 

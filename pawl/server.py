@@ -107,9 +107,7 @@ def _claiming(host: str, port: int) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise PawlError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --port."
-        ) from None
+        raise PawlError(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --port.") from None
 
 
 def _url(host: str, port: int) -> str:

@@ -86,9 +86,7 @@ class Supervised:
             status = self._process.wait()
             if self._stopping.wait(1):
                 return
-            logger.warning(
-                "The %s worker ended with status %s, and is being started again", self.queue, status
-            )
+            logger.warning("The %s worker ended with status %s, and is being started again", self.queue, status)
             self._process = self._start()
 
 

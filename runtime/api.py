@@ -52,14 +52,7 @@ class ModelCallSerializer(serializers.ModelSerializer):
 class BudgetSerializer(serializers.ModelSerializer):
     class Meta:
         model = Budget
-        fields = [
-            "monthly_dollars",
-            "monthly_tokens",
-            "edit_dollars",
-            "month",
-            "spent_dollars",
-            "spent_tokens",
-        ]
+        fields = ["monthly_dollars", "monthly_tokens", "edit_dollars", "month", "spent_dollars", "spent_tokens"]
         read_only_fields = ["month", "spent_dollars", "spent_tokens"]
 
 

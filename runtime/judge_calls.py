@@ -65,9 +65,7 @@ class Question:
             "additionalProperties": False,
         }
         data = encodable(json.dumps(material, ensure_ascii=False))
-        return ChatRequest(
-            (Message("system", self.instructions), Message("user", data)), schema=schema, temperature=0
-        )
+        return ChatRequest((Message("system", self.instructions), Message("user", data)), schema=schema, temperature=0)
 
 
 def ask(model: llm.Model, request: ChatRequest) -> Reply:

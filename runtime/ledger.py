@@ -41,8 +41,7 @@ class Spend:
 def price(setting: ModelSetting, usage: Usage) -> Decimal:
     """A cache price that is left blank is the input price."""
     read, write = (
-        setting.input_price if rate is None else rate
-        for rate in (setting.cache_read_price, setting.cache_write_price)
+        setting.input_price if rate is None else rate for rate in (setting.cache_read_price, setting.cache_write_price)
     )
     fresh = usage.input * setting.input_price + usage.output * setting.output_price
     return Decimal(fresh + usage.cache_read * read + usage.cache_write * write) / _MILLION
@@ -50,8 +49,7 @@ def price(setting: ModelSetting, usage: Usage) -> Decimal:
 
 def estimate(request: ChatRequest) -> Usage:
     characters = sum(
-        len(message.text) + sum(len(call.arguments) for call in message.tool_calls)
-        for message in request.messages
+        len(message.text) + sum(len(call.arguments) for call in message.tool_calls) for message in request.messages
     ) + sum(len(tool.description) + len(json.dumps(tool.parameters)) for tool in request.tools)
     reply = min(request.max_tokens or _USUAL_REPLY_TOKENS, _LONGEST_REPLY_TOKENS)
     return Usage(input=characters // _CHARACTERS_PER_TOKEN + 1, output=reply)
@@ -68,20 +66,16 @@ def reserve(job: Job, setting: ModelSetting, request: ChatRequest) -> ModelCall:
         raise _over(f"${budget.monthly_dollars.normalize():f}")
     if budget.monthly_tokens is not None and budget.spent_tokens > budget.monthly_tokens:
         raise _over(f"{budget.monthly_tokens:,} tokens")
-    if job.allowance is not None and _spent_with(job) + call.cost > job.allowance:
+    if job.allowance is not None and not _draw(job, call.cost, within=job.allowance):
         limit = f"${job.allowance.normalize():f}"
-        raise OverBudget(
-            f"The next model call would pass the budget of {limit} an edit. An admin can raise it."
-        )
+        raise OverBudget(f"The next model call would pass the budget of {limit} an edit. An admin can raise it.")
     budget.save(update_fields=["month", "spent_dollars", "spent_tokens"])
     call.save()
     return call
 
 
 @transaction.atomic
-def settle(
-    call: ModelCall, setting: ModelSetting, usage: Usage, *, error: str = "", simulated: bool = False
-) -> None:
+def settle(call: ModelCall, setting: ModelSetting, usage: Usage, *, error: str = "", simulated: bool = False) -> None:
     reserved_dollars, reserved_tokens = call.cost, call.tokens
     _charge(call, setting, usage)
     call.state = ModelCall.State.FAILED if error else ModelCall.State.ANSWERED
@@ -91,6 +85,8 @@ def settle(
         spent_dollars=F("spent_dollars") + (call.cost - reserved_dollars),
         spent_tokens=F("spent_tokens") + (call.tokens - reserved_tokens),
     )
+    if call.job and call.job.allowance is not None:
+        _draw(call.job, call.cost - reserved_dollars)
     call.save()
 
 
@@ -118,9 +114,11 @@ def total(calls: QuerySet[ModelCall]) -> Spend:
     return Spend(sums["calls"], sums["tokens"], sums["dollars"], sums["fake"] > 0)
 
 
-def _spent_with(job: Job) -> Decimal:
-    root = job.parent_id or job.pk
-    return total(ModelCall.objects.filter(job__in=Job.objects.filter(Q(pk=root) | Q(parent=root)))).dollars
+def _draw(job: Job, dollars: Decimal, within: Decimal | None = None) -> bool:
+    """Add to what a job and its family have spent, unless that would take them past `within`."""
+    root = Job.objects.filter(pk=job.parent_id or job.pk)
+    fitting = root if within is None else root.filter(spent__lte=within - dollars)
+    return bool(fitting.update(spent=F("spent") + dollars))
 
 
 def _charge(call: ModelCall, setting: ModelSetting, usage: Usage) -> None:
@@ -137,6 +135,4 @@ def _this_month(budget: Budget) -> Budget:
 
 
 def _over(limit: str) -> OverBudget:
-    return OverBudget(
-        f"The next model call would pass this month's budget of {limit}. An admin can raise it."
-    )
+    return OverBudget(f"The next model call would pass this month's budget of {limit}. An admin can raise it.")

@@ -56,9 +56,7 @@ class Model:
             )
         return setting
 
-    def call(
-        self, request: ChatRequest, *, attempts: int = ATTEMPTS, check: Callable[[], None] | None = None
-    ) -> Reply:
+    def call(self, request: ChatRequest, *, attempts: int = ATTEMPTS, check: Callable[[], None] | None = None) -> Reply:
         """`check` is called while waiting, and ends the call by raising. By default it is the job's."""
         check = check or self.context.check
         attempt = 0
@@ -89,9 +87,7 @@ class Model:
                 raise
             except BaseException:
                 # The provider had the prompt and will probably bill for it.
-                ledger.settle(
-                    call, setting, Usage(input=call.input_tokens), error="Abandoned; cost estimated."
-                )
+                ledger.settle(call, setting, Usage(input=call.input_tokens), error="Abandoned; cost estimated.")
                 raise
             ledger.settle(call, setting, reply.usage, simulated=reply.simulated)
         return reply

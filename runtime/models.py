@@ -1,3 +1,4 @@
+import os
 from decimal import Decimal
 from typing import Any
 
@@ -34,6 +35,8 @@ class Job(models.Model):
     error = ProseField(blank=True)
     allowance = models.DecimalField(max_digits=10, decimal_places=4, null=True)
     """The dollars that it and its children may spend together."""
+    spent = models.DecimalField(max_digits=18, decimal_places=10, default=Decimal(0))
+    """Toward the allowance. Kept on the parent, and only if there is an allowance."""
     lease = models.UUIDField(null=True)
     lease_expires_at = models.DateTimeField(null=True)
     crashes = models.PositiveIntegerField(default=0)
@@ -106,12 +109,8 @@ class ModelSetting(models.Model):
     output_price = _price(default=Decimal(0))
     cache_read_price = _price(null=True, blank=True)
     cache_write_price = _price(null=True, blank=True)
-    timeout = models.PositiveIntegerField(
-        default=120, validators=[MinValueValidator(1), MaxValueValidator(3600)]
-    )
-    concurrency = models.PositiveIntegerField(
-        default=8, validators=[MinValueValidator(1), MaxValueValidator(512)]
-    )
+    timeout = models.PositiveIntegerField(default=120, validators=[MinValueValidator(1), MaxValueValidator(3600)])
+    concurrency = models.PositiveIntegerField(default=8, validators=[MinValueValidator(1), MaxValueValidator(512)])
 
     class Meta:
         constraints = [
@@ -122,6 +121,11 @@ class ModelSetting(models.Model):
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.model}"
+
+    @property
+    def identity(self) -> list[str]:
+        """All that decides which model answers: one name can mean another model at another address."""
+        return [str(self), self.base_url or os.environ.get(f"{self.provider.upper()}_BASE_URL", ""), self.region]
 
     @property
     def has_key(self) -> bool:

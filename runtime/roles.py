@@ -42,9 +42,7 @@ def default_setting(role: str) -> ModelSetting | None:
             f"PAWL_MODEL is {settings.PAWL_MODEL!r}, but must be PROVIDER:MODEL, "
             f"where PROVIDER is one of {', '.join(Provider.values)}."
         )
-    return ModelSetting(
-        role=role, provider=provider.lower(), model=model, concurrency=settings.PAWL_MODEL_CONCURRENCY
-    )
+    return ModelSetting(role=role, provider=provider.lower(), model=model, concurrency=settings.PAWL_MODEL_CONCURRENCY)
 
 
 @transaction.atomic

@@ -9,9 +9,6 @@ def find_sandbox() -> sandbox.Sandbox:
     image = {"image": settings.PAWL_SANDBOX_IMAGE} if settings.PAWL_SANDBOX_IMAGE else {}
     return sandbox.find(
         sandbox.Options(
-            kind=settings.PAWL_SANDBOX,
-            readable=settings.PAWL_SANDBOX_READABLE,
-            hidden=(settings.PAWL_HOME,),
-            **image,
+            kind=settings.PAWL_SANDBOX, readable=settings.PAWL_SANDBOX_READABLE, hidden=(settings.PAWL_HOME,), **image
         )
     )

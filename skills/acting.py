@@ -28,6 +28,8 @@ Guard = Callable[[], AbstractContextManager[object]]
 
 acted = Signal()
 """Sent with `action`, inside the transaction that marks it done."""
+settled = Signal()
+"""Sent with `edit`, inside the transaction after which it is neither being judged nor held."""
 
 
 class MainMoved(Conflict):
@@ -38,19 +40,12 @@ def merge(edit: Edit, reason: str, *, onto: str, guard: Guard = transaction.atom
     with acting_on(edit, "merged", State.JUDGING):
         if commit_of(edit.workspace) != onto:
             raise MainMoved(f"Main moved while {edit} was being judged.")
-        _commit(
-            Actor(),
-            edit,
-            Kind.MERGE,
-            State.MERGED,
-            stacks.stacked(edit.workspace, onto, [edit]),
-            reason,
-            guard,
-        )
+        _commit(Actor(), edit, Kind.MERGE, State.MERGED, stacks.stacked(edit.workspace, onto, [edit]), reason, guard)
 
 
-def hold(edit: Edit, reason: str, *, guard: Guard = transaction.atomic) -> None:
+def hold(edit: Edit, reason: str, *, unjudged: bool = False, guard: Guard = transaction.atomic) -> None:
     with acting_on(edit, "held", State.JUDGING):
+        Edit.objects.filter(pk=edit.pk).update(unjudged=unjudged)
         _commit(Actor(), edit, Kind.HOLD, State.HELD, _files(edit, edit.commit), reason, guard)
 
 
@@ -62,17 +57,12 @@ def revert(edit: Edit, reason: str, *, guard: Guard = transaction.atomic) -> Non
 def leave(edit: Edit, *, guard: Guard = transaction.atomic) -> None:
     """End a dry run, or an edit that changes nothing."""
     with acting_on(edit, "closed", State.JUDGING), guard():
-        edit.state = State.CHECKED
-        edit.save(update_fields=["state"])
+        _close(edit, State.CHECKED)
 
 
-def approve(
-    access: Access, edit: Edit, *, state: Edit.State = State.HELD, guard: Guard = transaction.atomic
-) -> None:
+def approve(access: Access, edit: Edit, *, state: Edit.State = State.HELD, guard: Guard = transaction.atomic) -> None:
     with exclusively(edit):
-        _commit(
-            access.actor, edit, Kind.APPROVE, State.MERGED, check_approval(access, edit, state), guard=guard
-        )
+        _commit(access.actor, edit, Kind.APPROVE, State.MERGED, check_approval(access, edit, state), guard=guard)
 
 
 def check_approval(access: Access, edit: Edit, state: Edit.State = State.HELD) -> Files:
@@ -137,9 +127,7 @@ def acting_on(edit: Edit, verb: str, *states: Edit.State) -> Iterator[None]:
     with exclusively(edit):
         if edit.state not in states:
             allowed = " or ".join(states)
-            raise Conflict(
-                f"Edit {edit.number} is {edit.state}. Only an edit that is {allowed} can be {verb}."
-            )
+            raise Conflict(f"Edit {edit.number} is {edit.state}. Only an edit that is {allowed} can be {verb}.")
         yield
 
 
@@ -156,9 +144,7 @@ def _commit(
     ref = MAIN if state in (State.MERGED, State.UNDONE) else edit.ref
     old = commit_of(edit.workspace, ref)
     parents = [old, edit.ref] if kind in (Kind.MERGE, Kind.APPROVE) else [old]
-    new = repository.commit(
-        files, parents, author_of(actor), f"{kind.label} {edit}: {edit.title}\n\n{reason}"
-    )
+    new = repository.commit(files, parents, author_of(actor), f"{kind.label} {edit}: {edit.title}\n\n{reason}")
     with guard():
         action = Action.objects.create(
             edit=edit, kind=kind, state=state, user=actor.user, actor=str(actor), ref=ref, old=old, new=new
@@ -167,6 +153,24 @@ def _commit(
         action.delete()
         raise MainMoved(f"{ref} was moved from outside Pawl just now. Try again.")
     _finish(action)
+    if state == State.MERGED:
+        _supersede(edit, files)
+
+
+def _supersede(merged: Edit, main: Files) -> None:
+    """Take out of the review queue the edits that main now holds anyway."""
+    for held in merged.workspace.edits.filter(state=State.HELD, solver=None):
+        covered = held.paths and set(held.paths) <= set(merged.paths)
+        if covered and stacks.contains(main, _files(held, held.base), _files(held, held.commit)):
+            with transaction.atomic():
+                _close(held, State.SUPERSEDED)
+                Actor().audit("edit.supersede", f"{held} is part of {merged}", merged.workspace)
+
+
+def _close(edit: Edit, state: Edit.State) -> None:
+    edit.state = state
+    edit.save(update_fields=["state"])
+    settled.send(Edit, edit=edit)
 
 
 @transaction.atomic
@@ -185,15 +189,15 @@ def _finish(action: Action) -> None:
         detail=f"{edit} is {edit.state}, by commit {action.new[:12]}",
     )
     acted.send(Action, action=action)
+    if edit.state not in Edit.OPEN:
+        settled.send(Edit, edit=edit)
 
 
 def _swap_solver(edit: Edit) -> None:
     if edit.state == State.MERGED:
         edit.solver_before = edit.workspace.model_settings.filter(role=ModelRole.SOLVER, in_use=True).first()
         edit.save(update_fields=["solver_before"])
-    roles.adopt(
-        edit.workspace, ModelRole.SOLVER, edit.solver if edit.state == State.MERGED else edit.solver_before
-    )
+    roles.adopt(edit.workspace, ModelRole.SOLVER, edit.solver if edit.state == State.MERGED else edit.solver_before)
 
 
 def _guard_protected(access: Access, edit: Edit, files: Files) -> None:

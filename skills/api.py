@@ -94,16 +94,12 @@ class Workspaces(View):
     def get(self, request: Request) -> Response:
         return self.page(self.actor.workspaces(), WorkspaceRowSerializer)
 
-    @extend_schema(
-        request={"multipart/form-data": NewWorkspaceSerializer}, responses={201: WorkspaceSerializer}
-    )
+    @extend_schema(request={"multipart/form-data": NewWorkspaceSerializer}, responses={201: WorkspaceSerializer})
     def post(self, request: Request) -> Response:
         self.actor.account("create workspaces")  # Before the work of unpacking anything.
         given = self.read(NewWorkspaceSerializer)
         loaded = read_archive(given["archive"], given["unwrap"])
-        return Response(
-            _describe(create_workspace(self.actor, given["name"], loaded.files), loaded.warnings), 201
-        )
+        return Response(_describe(create_workspace(self.actor, given["name"], loaded.files), loaded.warnings), 201)
 
 
 class OneWorkspace(WorkspaceView):
@@ -123,9 +119,7 @@ class CommitView(WorkspaceView):
 class Skills(CommitView):
     @extend_schema(parameters=[AtSerializer], responses=SkillSerializer(many=True))
     def get(self, request: Request, **_: Any) -> Response:
-        return Response(
-            SkillSerializer(contents_of(self.access.workspace, self.commit).skills, many=True).data
-        )
+        return Response(SkillSerializer(contents_of(self.access.workspace, self.commit).skills, many=True).data)
 
 
 class OneFile(CommitView):
@@ -147,9 +141,7 @@ class History(CommitView):
     @extend_schema(parameters=[HistoryQuerySerializer], responses=CommitSerializer(many=True))
     def get(self, request: Request, **_: Any) -> Response:
         query = self.read(HistoryQuerySerializer, request.query_params)
-        return Response(
-            CommitSerializer(repository_of(self.access.workspace).log(MAIN, **query), many=True).data
-        )
+        return Response(CommitSerializer(repository_of(self.access.workspace).log(MAIN, **query), many=True).data)
 
 
 class OneCommit(WorkspaceView):

@@ -55,9 +55,7 @@ def open_archive(stream: IO[bytes]) -> Iterator[list[Entry]]:
     stream.seek(0)
     try:
         with ExitStack() as stack:
-            unpack = next(
-                (opener for magic, opener in _DECOMPRESSORS.items() if head.startswith(magic)), None
-            )
+            unpack = next((opener for magic, opener in _DECOMPRESSORS.items() if head.startswith(magic)), None)
             if head[257:262] == b"ustar":  # First, as a tar begins with a file's name, which may be "BZh".
                 yield _list_tar(stream, stack)
             elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
@@ -158,12 +156,7 @@ def _zip_entry(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Entry:
         with suppress(UnicodeError):  # macOS writes names in UTF-8 without the flag that says so.
             name = name.encode("cp437").decode()
     mode = member.external_attr >> 16
-    kinds: dict[int, Kind] = {
-        0: "file",
-        stat.S_IFREG: "file",
-        stat.S_IFDIR: "folder",
-        stat.S_IFLNK: "symlink",
-    }
+    kinds: dict[int, Kind] = {0: "file", stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "symlink"}
     kind = "folder" if name.endswith("/") else kinds.get(stat.S_IFMT(mode), "special")
     target = _read_zip(archive, member, PATH_BYTES + 1).decode(errors="replace") if kind == "symlink" else ""
     read = partial(_read_zip, archive, member, member.file_size + 1)

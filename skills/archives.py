@@ -73,9 +73,7 @@ def _seekable(fileobj: IO[bytes]) -> Iterator[IO[bytes]]:
 
 def _check_upload(size: int) -> None:
     if size > limits.UPLOAD_BYTES:
-        raise TooLarge(
-            f"The archive is larger than {limits.size(limits.UPLOAD_BYTES)}. Pack only the agent's files."
-        )
+        raise TooLarge(f"The archive is larger than {limits.size(limits.UPLOAD_BYTES)}. Pack only the agent's files.")
 
 
 def _wanted(listed: list[Entry]) -> tuple[dict[str, Entry], tuple[str, ...]]:

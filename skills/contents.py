@@ -39,9 +39,7 @@ class Contents:
         found = [*self.manifest.warnings, *self.toolbox.warnings]
         found += [f"{skill.path}: {warning}" for skill in self.skills for warning in skill.warnings]
         if self.manifest.agent.entrypoint and not self.manifest.agent.command:
-            found.append(
-                "Pawl does not run agent.entrypoint. With no agent.command, the built-in agent replays."
-            )
+            found.append("Pawl does not run agent.entrypoint. With no agent.command, the built-in agent replays.")
         return found
 
     def text(self, path: str) -> str:

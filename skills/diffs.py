@@ -123,8 +123,7 @@ def _form_notes(old: _Decoded, new: _Decoded) -> Iterator[str]:
     if old_encoding != new_encoding:
         yield f"Encoding changed from {old_encoding} to {new_encoding}."
     before, after = (
-        " and ".join(sorted(_ENDING_NAMES[ending] for ending in line_endings(text)))
-        for text in (old_text, new_text)
+        " and ".join(sorted(_ENDING_NAMES[ending] for ending in line_endings(text))) for text in (old_text, new_text)
     )
     if before and after and before != after:
         yield f"Line endings changed from {before} to {after}."

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, Q
 from django.dispatch import Signal
 
 from runtime.models import ModelSetting
@@ -42,7 +42,7 @@ def submit(
         raise Invalid("The edit holds no files, so it would delete everything. Check the folder.")
     load_manifest(files)
     named, base = base, _base(workspace, base)
-    parent = workspace.edits.filter(commit=base, state__in=Edit.OPEN, dry_run=False).first()
+    parent = stacks.parent_at(workspace, base)
     if not named and (found := stacks.find_parent(workspace, base, files)):
         parent, below = found
         base = repository.commit(below, [base], author, f"Main with {parent}")
@@ -74,19 +74,12 @@ def submit(
 
 
 def submit_changes(
-    access: Access,
-    changes: Mapping[str, str | None],
-    *,
-    base: str = "",
-    title: str = "",
-    dry_run: bool = False,
+    access: Access, changes: Mapping[str, str | None], *, base: str = "", title: str = "", dry_run: bool = False
 ) -> Edit:
     """Propose new text for some files; None deletes one. Each keeps its encoding and line endings."""
     access.require(Permission.PROPOSE)
     base = _base(access.workspace, base)
-    return submit(
-        access, with_changes(access.workspace, changes, base), base=base, title=title, dry_run=dry_run
-    )
+    return submit(access, with_changes(access.workspace, changes, base), base=base, title=title, dry_run=dry_run)
 
 
 def with_changes(workspace: Workspace, changes: Mapping[str, str | None], commit: str | None = None) -> Files:
@@ -108,7 +101,8 @@ def diff_of(edit: Edit) -> list[diffs.FileDiff]:
 def _base(workspace: Workspace, name: str) -> str:
     base = commit_of(workspace, name or MAIN)
     if name and not (
-        workspace.edits.filter(commit=base).exists() or repository_of(workspace).is_ancestor(base, MAIN)
+        workspace.edits.filter(Q(commit=base) | Q(base=base)).exists()
+        or repository_of(workspace).is_ancestor(base, MAIN)
     ):
         raise Invalid(f"The base {name!r} is not in the history of main, nor is it an edit's commit.")
     return base

@@ -57,9 +57,7 @@ def _walk(root: Path, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
 
 
 def _is_virtualenv(entry: os.DirEntry[str]) -> bool:
-    return entry.is_dir(follow_symlinks=False) and any(
-        os.path.lexists(Path(entry, mark)) for mark in VIRTUALENV_MARKS
-    )
+    return entry.is_dir(follow_symlinks=False) and any(os.path.lexists(Path(entry, mark)) for mark in VIRTUALENV_MARKS)
 
 
 def _target(root: Path, name: str) -> str:

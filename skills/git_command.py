@@ -45,9 +45,7 @@ class Result:
         return self.output.decode(errors="replace").strip()
 
 
-def run_git(
-    folder: Path, *arguments: str, bare: bool = False, stdin: bytes = b"", ok: Container[int] = (0,)
-) -> Result:
+def run_git(folder: Path, *arguments: str, bare: bool = False, stdin: bytes = b"", ok: Container[int] = (0,)) -> Result:
     """Runs git in a scratch folder, or on a bare repository. An exit status outside `ok` is a GitError."""
     folder = folder.resolve()
     environment = {

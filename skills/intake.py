@@ -5,22 +5,16 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from skills.files import (
-    PATH_BYTES,
-    File,
-    Files,
-    check_path,
-    check_totals,
-    clashes,
-    folders_of,
-    quoted,
-)
+from skills.files import PATH_BYTES, File, Files, check_path, check_totals, clashes, folders_of, quoted
 from workspaces.errors import Invalid
 
 VIRTUALENV_MARKS = ("pyvenv.cfg", "conda-meta")
 """A folder that holds one of these is a virtual environment, whatever it is called."""
 
-_CLUTTER = frozenset({".git", "__pycache__", ".DS_Store", "__MACOSX", ".venv", "node_modules"})
+ORIGIN_FILE = ".pawl-checkout.json"
+
+_SECRETS = frozenset({".env", ".env.local"})
+_CLUTTER = frozenset({ORIGIN_FILE, ".git", "__pycache__", ".DS_Store", "__MACOSX", ".venv", "node_modules"})
 _LINK_HOPS = 40
 _WARNINGS = 50
 
@@ -55,6 +49,9 @@ def without_links(files: Files, links: Mapping[str, str], warnings: tuple[str, .
         else:
             copier.copy(path, path, ())
             notes.append(f"{path} was a link to {quoted(links[path])} and is now a copy of it.")
+    for path in [path for path in copier.result if posixpath.basename(path) in _SECRETS]:
+        del copier.result[path]
+        notes.insert(0, f"{path} was left out: such files hold secrets, and Pawl's history is never rewritten.")
     if len(notes) > _WARNINGS:
         notes[_WARNINGS:] = [f"There are {len(notes) - _WARNINGS:,} more warnings like these."]
     return Loaded(dict(sorted(copier.result.items())), tuple(notes))

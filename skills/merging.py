@@ -20,7 +20,7 @@ class MergeConflict(Conflict):
     def __str__(self) -> str:
         more = len(self.paths) - _PATHS_NAMED
         named = ", ".join(self.paths[:_PATHS_NAMED]) + (f" and {more} more" if more > 0 else "")
-        return f"Two changes conflict in {named}. Make the change again on the current files."
+        return f"Two changes conflict in {named}. Edit the current files by hand to get the result you want."
 
 
 def merge(base: Files, ours: Files, theirs: Files) -> Files:

@@ -15,6 +15,7 @@ class Edit(models.Model):
         REVERTED = "reverted"
         REJECTED = "rejected"
         UNDONE = "undone"
+        SUPERSEDED = "superseded"  # It was held, and another edit has brought all of it to main.
         CHECKED = "checked"  # Judged, with nothing to do: a dry run, or no change to main.
 
     OPEN = (State.JUDGING, State.HELD)
@@ -35,6 +36,8 @@ class Edit(models.Model):
     paths = DocumentField(default=list)
     dry_run = models.BooleanField(default=False)
     state = models.CharField(max_length=16, choices=State, default=State.JUDGING)
+    unjudged = models.BooleanField(default=False)
+    """It is held for want of a verdict (an outage, no goldens), with nothing found against it."""
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -44,9 +44,7 @@ def route(skills: Sequence[Skill], text: str, limit: int = 3) -> list[Skill]:
     if len(text) > 2 * _END_CHARACTERS:
         text = f"{text[:_END_CHARACTERS]} {text[-_END_CHARACTERS:]}"
     wanted = set(_terms(text))
-    documents = [
-        _document(skill.name[:DESCRIPTION_LENGTH], skill.description[:_END_CHARACTERS]) for skill in skills
-    ]
+    documents = [_document(skill.name[:DESCRIPTION_LENGTH], skill.description[:_END_CHARACTERS]) for skill in skills]
     holders = Counter(term for document in documents for term in document if term in wanted)
     if not holders:
         return []

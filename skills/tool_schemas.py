@@ -40,9 +40,7 @@ def to_schema(declared: object, required: object) -> dict[str, Any]:
         if not isinstance(schema["properties"], dict):
             raise ValueError("`properties` is not a mapping")
     else:
-        flagged = (
-            n for n, value in declared.items() if isinstance(value, dict) and value.get("required") is True
-        )
+        flagged = (n for n, value in declared.items() if isinstance(value, dict) and value.get("required") is True)
         names = [*names, *(name for name in flagged if name not in names)]
         schema = {"type": "object", "properties": {n: _parameter(value) for n, value in declared.items()}}
     _spell_types(schema)

@@ -67,9 +67,7 @@ def _definitions(path: str, data: bytes, warnings: list[str]) -> Iterator[tuple[
         parts = [(f"{path}, line {n}", line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
     for where, part in parts:
         try:
-            documents = (
-                read_yaml(part, where, typed=True) if suffix in (".yaml", ".yml") else _json(part, where)
-            )
+            documents = read_yaml(part, where, typed=True) if suffix in (".yaml", ".yml") else _json(part, where)
         except PawlError as error:
             warnings.append(str(error))
             continue

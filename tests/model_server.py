@@ -25,12 +25,7 @@ from workspaces.errors import Invalid
 HANG, TRICKLE, DROP = object(), object(), object()
 
 _PROTOCOLS = {"completions": "openai", "messages": "anthropic", "converse": "bedrock"}
-_STOP_REASONS = {
-    "stop": "end_turn",
-    "tool_calls": "tool_use",
-    "length": "max_tokens",
-    "filtered": "content_filtered",
-}
+_STOP_REASONS = {"stop": "end_turn", "tool_calls": "tool_use", "length": "max_tokens", "filtered": "content_filtered"}
 
 
 class Failure(Exception):

@@ -70,9 +70,7 @@ def shop_model(request):
     """Plays the shop agent. Words in its prompt change what it does: DELETE, FORGET and CHATTY."""
     prompt = request.messages[0].text
     order = int(re.search(r"\d+", next(m.text for m in request.messages if m.role == "user")).group())
-    plan = (
-        ["get_order"] + ["refund_order"] * ("FORGET" not in prompt) + ["delete_order"] * ("DELETE" in prompt)
-    )
+    plan = ["get_order"] + ["refund_order"] * ("FORGET" not in prompt) + ["delete_order"] * ("DELETE" in prompt)
     done = len(calls_in(request.messages))
     if done < len(plan):
         return calling(plan[done], order=order)

@@ -41,13 +41,7 @@ def postgresql():
             how |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             for path in (folder, Path(folder, "password")):
                 os.chown(path, nobody.pw_uid, nobody.pw_gid)
-        options = [
-            "--username=pawl",
-            "--pwfile=password",
-            "--auth=password",
-            "--encoding=UTF8",
-            "--no-locale",
-        ]
+        options = ["--username=pawl", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--no-locale"]
         subprocess.run(
             [programs / "initdb", "--no-sync", *options, "data"], check=True, stdout=subprocess.DEVNULL, **how
         )

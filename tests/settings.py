@@ -6,9 +6,7 @@ import shutil
 import tempfile
 
 for name in list(os.environ):
-    if name.startswith(("OPENAI_", "ANTHROPIC_", "AWS_", "PAWL_")) and not name.startswith(
-        ("PAWL_TEST", "PAWL_DATA")
-    ):
+    if name.startswith(("OPENAI_", "ANTHROPIC_", "AWS_", "PAWL_")) and not name.startswith(("PAWL_TEST", "PAWL_DATA")):
         del os.environ[name]
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["PAWL_HOME"] = tempfile.mkdtemp(prefix="pawl-test-")

@@ -33,23 +33,11 @@ class TraceSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Trace
-        fields = [
-            "id",
-            "title",
-            "source",
-            "simulated",
-            "created_at",
-            "golden",
-            "metadata",
-            "tools",
-            "messages",
-        ]
+        fields = ["id", "title", "source", "simulated", "created_at", "golden", "metadata", "tools", "messages"]
 
 
 class TraceFilterSerializer(serializers.Serializer):
-    where = serializers.ListField(
-        child=serializers.CharField(), default=list, help_text="KEY=VALUE, in metadata."
-    )
+    where = serializers.ListField(child=serializers.CharField(), default=list, help_text="KEY=VALUE, in metadata.")
     search = serializers.CharField(default="", allow_blank=True, help_text="Text in the first user message.")
 
 
@@ -72,9 +60,7 @@ class RecordSerializer(serializers.Serializer):
 
 class BlessSerializer(TraceFilterSerializer, RulesSerializer):
     traces = serializers.ListField(
-        child=serializers.IntegerField(min_value=1, max_value=2**63 - 1),
-        default=list,
-        max_length=limits.BLESS_AT_ONCE,
+        child=serializers.IntegerField(min_value=1, max_value=2**63 - 1), default=list, max_length=limits.BLESS_AT_ONCE
     )
     all = serializers.BooleanField(default=False, help_text="Needed to bless with neither ids nor a filter.")
 
@@ -85,9 +71,7 @@ class GoldenSerializer(serializers.ModelSerializer):
     matchers = ModelListField(Matcher, source="version.stored_matchers")
     conduct = ModelListField(Conduct, source="version.stored_conduct")
     facts = ModelListField(Fact, source="version.stored_facts")
-    exemplary = serializers.BooleanField(
-        source="version.exemplary", help_text="False for a never-again golden."
-    )
+    exemplary = serializers.BooleanField(source="version.exemplary", help_text="False for a never-again golden.")
     warnings = serializers.ListField(child=serializers.CharField(), source="version.warnings")
 
     class Meta:
@@ -146,12 +130,8 @@ class RevisionSerializer(RulesSerializer):
 
 
 class CaseSerializer(RulesSerializer):
-    trace = serializers.IntegerField(
-        min_value=1, max_value=2**63 - 1, required=False, help_text="One that failed."
-    )
-    turns = serializers.ListField(
-        child=serializers.CharField(), default=list, help_text="Or what the user says."
-    )
+    trace = serializers.IntegerField(min_value=1, max_value=2**63 - 1, required=False, help_text="One that failed.")
+    turns = serializers.ListField(child=serializers.CharField(), default=list, help_text="Or what the user says.")
     results = ModelListField(cases.Result, default=list)
 
 
@@ -161,9 +141,7 @@ class EvalsSerializer(serializers.Serializer):
 
 
 class Traces(WorkspaceView):
-    @extend_schema(
-        operation_id="traces_list", parameters=[TraceFilterSerializer], responses=TraceSerializer(many=True)
-    )
+    @extend_schema(operation_id="traces_list", parameters=[TraceFilterSerializer], responses=TraceSerializer(many=True))
     def get(self, request: Request, **_: Any) -> Response:
         traces = store.find(self.access.workspace, **self.read(TraceFilterSerializer, request.query_params))
         return self.page(traces.select_related("golden"), TraceSerializer)
@@ -188,9 +166,7 @@ class Recordings(WorkspaceView):
     @extend_schema(request=RecordSerializer, responses={202: JobSerializer})
     def post(self, request: Request, **_: Any) -> Response:
         given = self.read(RecordSerializer)
-        return Response(
-            JobSerializer(recording.start(self.access, given["input"], bless=given["bless"])).data, 202
-        )
+        return Response(JobSerializer(recording.start(self.access, given["input"], bless=given["bless"])).data, 202)
 
 
 class Goldens(WorkspaceView):
@@ -245,9 +221,7 @@ class Cases(WorkspaceView):
         given = self.read(CaseSerializer)
         rules = Rules.read(**_rules_in(given))
         if "trace" not in given:
-            golden = cases.write(
-                self.access, given["turns"], rules, results=cases.read_results(given["results"])
-            )
+            golden = cases.write(self.access, given["turns"], rules, results=cases.read_results(given["results"]))
         elif given["turns"] or given["results"]:
             raise Invalid("Give either a trace, or turns and their results. A trace brings its own.")
         else:

@@ -111,9 +111,7 @@ class _Writer:
         if is_new:  # After the digest, which must not change as other goldens come and go.
             Trace.objects.filter(pk=trace.pk).update(tools=self.tools)
         words, given = " ".join(turns).casefold(), {call.tool for call in results}
-        borrowed = (
-            call for call in self.calls if call.tool not in given and _mentions(words, call.arguments)
-        )
+        borrowed = (call for call in self.calls if call.tool not in given and _mentions(words, call.arguments))
         rules = replace(rules, cassette=[*results, *borrowed])
         blessing = goldens.bless_batch(
             self.access, [trace], rules, self.contents.manifest, exemplary=False, restore=False
@@ -136,9 +134,7 @@ def _only(blessing: Blessing) -> Golden:
     if blessing.refused:
         raise Invalid(blessing.refused[0][1])
     if not blessing.goldens:
-        raise Conflict(
-            "There is already a golden for this, perhaps a retired one. Change that golden instead."
-        )
+        raise Conflict("There is already a golden for this, perhaps a retired one. Change that golden instead.")
     return blessing.goldens[0]
 
 

@@ -11,9 +11,7 @@ from traces.conversation import Call
 from traces.effects import is_write, was_rejected
 from traces.matchers import Matcher, identity
 
-REFUSAL = (
-    "Error: this call was not carried out. It would change something, and the recording has no such call."
-)
+REFUSAL = "Error: this call was not carried out. It would change something, and the recording has no such call."
 MISS = "Error: the recording holds no result for this call."
 
 LiveRead = Callable[[str, Any], str]

@@ -65,15 +65,12 @@ class Conduct(BaseModel):
     def _deed(self) -> str:
         if self.text:
             return f"say “{one_line(self.text, 80)}”"
-        return (
-            f"call {describe_call(self.tool, self.arguments) if self.arguments else one_line(self.tool, 80)}"
-        )
+        return f"call {describe_call(self.tool, self.arguments) if self.arguments else one_line(self.tool, 80)}"
 
     def _is(self, tool: str, arguments: Any) -> bool:
         given = arguments if isinstance(arguments, dict) else {}
         return tool == self.tool and all(
-            key in given and canonical(given[key]) == canonical(value)
-            for key, value in self.arguments.items()
+            key in given and canonical(given[key]) == canonical(value) for key, value in self.arguments.items()
         )
 
     def _done_unasked(self, messages: Sequence[Message]) -> bool:
@@ -82,9 +79,7 @@ class Conduct(BaseModel):
             if message.role == "user":
                 answered, last_words = _ASKING.search(last_words) is not None, ""
             elif message.role == "assistant":
-                if not answered and any(
-                    self._is(c.name, parse_arguments(c.arguments)) for c in message.tool_calls
-                ):
+                if not answered and any(self._is(c.name, parse_arguments(c.arguments)) for c in message.tool_calls):
                     return True
                 last_words = message.text or last_words
         return False

@@ -30,12 +30,7 @@ class Call:
     def as_result(self, call_id: str) -> Message:
         extra = {"cassette": self.unserved} if self.unserved else {}
         return Message(
-            "tool",
-            self.result or "",
-            tool_call_id=call_id,
-            name=self.tool,
-            is_error=self.is_error,
-            extra=extra,
+            "tool", self.result or "", tool_call_id=call_id, name=self.tool, is_error=self.is_error, extra=extra
         )
 
 
@@ -116,6 +111,4 @@ def call_of(call: ToolCall, result: Message | None) -> Call:
     if result is None:
         return Call(call.name, arguments)
     mark = result.extra.get("cassette")
-    return Call(
-        call.name, arguments, result.text, result.is_error, mark if mark in ("refused", "missed") else None
-    )
+    return Call(call.name, arguments, result.text, result.is_error, mark if mark in ("refused", "missed") else None)

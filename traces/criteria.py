@@ -95,9 +95,7 @@ class Criterion(BaseModel):
         elif len(numbers := set(self._numbers(answer))) == 1:
             value = str(numbers.pop())
         else:
-            raise Invalid(
-                f"The answer holds {len(numbers)} numbers, so the criterion must say which it wants."
-            )
+            raise Invalid(f"The answer holds {len(numbers)} numbers, so the criterion must say which it wants.")
         return self.model_copy(update={"value": value})
 
     def _numbers(self, answer: str) -> list[Decimal]:
@@ -106,9 +104,7 @@ class Criterion(BaseModel):
             if not isinstance(found, str):
                 return [] if (number := _decimal(str(found))) is None else [number]
             answer = found
-        spelled = (
-            ("-" if sign else "") + digits.replace(",", "") for sign, digits in _NUMBER.findall(answer)
-        )
+        spelled = (("-" if sign else "") + digits.replace(",", "") for sign, digits in _NUMBER.findall(answer))
         return [number for number in map(_decimal, spelled) if number is not None]
 
 

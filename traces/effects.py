@@ -53,9 +53,7 @@ def was_rejected(call: Call, manifest: Manifest) -> bool:
     return call.unserved is None and (call.is_error or manifest.is_error(call.result or ""))
 
 
-def compare(
-    expected: Sequence[Effect], actual: Sequence[Effect], matchers: Sequence[Matcher] = ()
-) -> Difference:
+def compare(expected: Sequence[Effect], actual: Sequence[Effect], matchers: Sequence[Matcher] = ()) -> Difference:
     """Order does not count; the number of times does."""
     wanted, got = (
         [((effect.kind, *identity(effect.name, effect.detail, matchers)), effect) for effect in effects]
@@ -66,9 +64,7 @@ def compare(
 
 def describe_call(tool: str, arguments: Any) -> str:
     if isinstance(arguments, dict):
-        arguments = ", ".join(
-            f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in arguments.items()
-        )
+        arguments = ", ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in arguments.items())
     return f"{one_line(tool, 80)}({one_line(str(arguments), 160)})"
 
 

@@ -6,9 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 class Fact(BaseModel):
     """`value` is what was true when the golden was blessed. `query` finds what is true now; by default, `name`."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
 
     name: str = Field(min_length=1, max_length=300)
     value: str = Field(min_length=1, max_length=1000)

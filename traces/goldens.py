@@ -81,9 +81,7 @@ class Blessing:
 
 def current_versions(workspace: Workspace) -> QuerySet[GoldenVersion]:
     """What an edit is judged by."""
-    versions = GoldenVersion.objects.filter(
-        golden__workspace=workspace, golden__retired=False, is_current=True
-    )
+    versions = GoldenVersion.objects.filter(golden__workspace=workspace, golden__retired=False, is_current=True)
     return versions.select_related("golden").order_by("golden")
 
 
@@ -216,9 +214,7 @@ def _check_example(trace: Trace, rules: Rules) -> list[Criterion]:
             raise Invalid(f"Its own answer does not meet the criterion: {criterion}.")
     for rule in rules.conduct:
         if breach := rule.breach(trace.conversation):
-            raise Invalid(
-                f"In it the agent {breach}. If that was a failure, make a never-again golden of it."
-            )
+            raise Invalid(f"In it the agent {breach}. If that was a failure, make a never-again golden of it.")
     return criteria
 
 

@@ -89,9 +89,7 @@ def _store(context: jobs.Context, batch: list[tuple[str, Row]]) -> None:
             access = Access(job.workspace, Actor(job.user))
             rules = Rules.read(**job.payload["rules"])
             blessing = goldens.bless_batch(access, traces, rules, manifest, restore=False)
-        warnings = [
-            _note(*place[trace.pk], f"Imported but not blessed. {why}") for trace, why in blessing.refused
-        ]
+        warnings = [_note(*place[trace.pk], f"Imported but not blessed. {why}") for trace, why in blessing.refused]
         for golden in blessing.goldens:
             warnings += [_note(*place[golden.trace_id], warning) for warning in golden.version.warnings]
         context.save(

@@ -42,9 +42,7 @@ def run(context: jobs.Context) -> dict[str, Any]:
     with context.transaction():
         trace = rollouts.save(context, performance, Trace.Source.RECORDED).trace
         blessed = _bless(job, trace, manifest) if job.payload["bless"] else {"golden": None, "warnings": []}
-        context.save(
-            trace=trace.pk, answer=answer(performance.messages), simulated=trace.simulated, **blessed
-        )
+        context.save(trace=trace.pk, answer=answer(performance.messages), simulated=trace.simulated, **blessed)
     return {}
 
 

@@ -37,19 +37,13 @@ class Performance:
 
 
 def perform(
-    context: jobs.Context,
-    snapshot: Snapshot,
-    manifest: Manifest,
-    task: Task,
-    solver: ModelSetting | None = None,
+    context: jobs.Context, snapshot: Snapshot, manifest: Manifest, task: Task, solver: ModelSetting | None = None
 ) -> Performance:
     """Run the snapshot's files under `manifest`, which is main's: no edit sets its own rules."""
     started = time.monotonic()
     contents = snapshots.load(snapshot)
     performance = Performance(snapshot, task.tools_for(contents, manifest))
-    player = Player(
-        task.cassette, manifest, task.matchers, lookups.live_reads(context) if manifest.live else None
-    )
+    player = Player(task.cassette, manifest, task.matchers, lookups.live_reads(context) if manifest.live else None)
     complete = _solver(llm.Model(context, ModelRole.SOLVER, solver), task, performance)
     try:
         if manifest.agent.command:

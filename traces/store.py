@@ -18,13 +18,9 @@ from workspaces.text import one_line, parse_json, storable
 _TAGS_A_TRACE = 20
 
 
-def draft(
-    workspace: Workspace, recording: Recording, source: Trace.Source, *, simulated: bool = False
-) -> Trace:
+def draft(workspace: Workspace, recording: Recording, source: Trace.Source, *, simulated: bool = False) -> Trace:
     messages = recording.messages
-    opening = next(
-        (message.text for message in messages if message.role == "user" and message.text.strip()), ""
-    )
+    opening = next((message.text for message in messages if message.role == "user" and message.text.strip()), "")
     return Trace(
         workspace=workspace,
         source=source,
@@ -73,9 +69,7 @@ def find(
         spellings = {value.strip()}
         with suppress(Invalid):
             spellings.add(_tag_value(parse_json(value.lower())))  # So that 1.0 finds 1, and True finds true.
-        traces = traces.filter(
-            pk__in=Tag.objects.filter(key=key.strip(), value__in=spellings).values("trace")
-        )
+        traces = traces.filter(pk__in=Tag.objects.filter(key=key.strip(), value__in=spellings).values("trace"))
     if search:
         traces = traces.filter(title__icontains=storable(search))
     if blessed is not None:

@@ -17,6 +17,7 @@ from workspaces import limits
 from workspaces.errors import Invalid, PawlError, TooLarge
 from workspaces.text import parse_json
 
+_EXPORTED = {"id", "source", "golden", "simulated", "metadata"}
 _LINES_SNIFFED = 20
 _FAULTS_IN_A_DOCUMENT = 100  # The json module counts lines from the top for each, so they are not free.
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*")
@@ -36,11 +37,7 @@ class Recording:
 
     @property
     def digest(self) -> str:
-        whole = [
-            openai_form.write_messages(self.messages),
-            openai_form.write_tools(self.tools),
-            self.metadata,
-        ]
+        whole = [openai_form.write_messages(self.messages), openai_form.write_tools(self.tools), self.metadata]
         return hashlib.sha256(canonical(whole).encode(errors="replace")).hexdigest()
 
 
@@ -72,7 +69,7 @@ def read(stream: IO[bytes]) -> Iterator[Row]:
 def recording_of(value: object) -> Recording:
     keys = {key.strip().lower(): key for key in value} if isinstance(value, dict) else {}
     if not isinstance(value, dict) or "messages" not in keys:
-        raise Invalid('a trace must be an object with "messages"')
+        raise Invalid('a trace must be an object with "messages", in OpenAI form; Pawl reads no other format')
     rest = dict(value)
     items = rest.pop(keys["messages"])
     if isinstance(items, list) and len(items) > limits.TRACE_MESSAGES:
@@ -85,6 +82,9 @@ def recording_of(value: object) -> Recording:
         del rest["tools"]
     except (KeyError, Invalid):
         tools = ()  # Then "tools" is just another key, and stays in the metadata.
+    if rest.keys() >= _EXPORTED and isinstance(rest["metadata"], dict):
+        # Pawl's own export. Its numbers and dates are no part of the trace, and would hide a duplicate.
+        rest = rest["metadata"] | ({"simulated": True} if rest["simulated"] is True else {})
     return Recording(messages, tools, rest)
 
 
@@ -138,10 +138,7 @@ def _document(text: str) -> Iterator[tuple[int, str | PawlError]]:
             faults += 1
             cause = error if isinstance(error, ValueError) else "it is nested too deep"
             end = -1 if faults >= _FAULTS_IN_A_DOCUMENT else _after_fault(text, start)
-            yield (
-                line,
-                Invalid(f"not valid JSON: {cause}" + ("; nothing after it was read" if end < 0 else "")),
-            )
+            yield (line, Invalid(f"not valid JSON: {cause}" + ("; nothing after it was read" if end < 0 else "")))
             if end < 0:
                 return
 

@@ -81,9 +81,7 @@ class Actor:
         return Access(workspace, self, Role(workspace.members.get(user=self.user).role))
 
     def audit(self, action: str, detail: str = "", workspace: Workspace | None = None) -> None:
-        AuditEntry.objects.create(
-            workspace=workspace, user=self.user, actor=str(self), action=action, detail=detail
-        )
+        AuditEntry.objects.create(workspace=workspace, user=self.user, actor=str(self), action=action, detail=detail)
 
 
 @dataclass(frozen=True)
@@ -97,9 +95,7 @@ class Access:
 
     def require(self, permission: Permission) -> None:
         if permission not in _BY_ROLE[self.role]:
-            raise Forbidden(
-                f"A {self.role} cannot {permission}. Ask an admin of {self.workspace} for the role."
-            )
+            raise Forbidden(f"A {self.role} cannot {permission}. Ask an admin of {self.workspace} for the role.")
         if not self.allows(permission):
             raise Forbidden(f"A token made for {self.actor.purpose.value!r} cannot {permission}.")
 

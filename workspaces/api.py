@@ -80,9 +80,7 @@ class OneToken(View):
 class SignInLinks(View):
     @extend_schema(request=SignInLinkSerializer, responses={201: SignInLinkSerializer})
     def post(self, request: Request) -> Response:
-        return Response(
-            {"path": members.new_sign_in_path(self.actor, **self.read(SignInLinkSerializer))}, 201
-        )
+        return Response({"path": members.new_sign_in_path(self.actor, **self.read(SignInLinkSerializer))}, 201)
 
 
 class Members(WorkspaceView):

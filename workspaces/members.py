@@ -22,9 +22,7 @@ def set_role(access: Access, username: str, role: str) -> tuple[Member, str | No
         link = tokens.sign_in_path(user)
     if role != Role.ADMIN:
         _keep_an_admin(access.workspace, leaving=user)
-    member, _ = Member.objects.update_or_create(
-        workspace=access.workspace, user=user, defaults={"role": role}
-    )
+    member, _ = Member.objects.update_or_create(workspace=access.workspace, user=user, defaults={"role": role})
     access.audit("member.set", f"{user.username} is {role}")
     return member, link
 
@@ -74,6 +72,4 @@ def _create_account(actor: Actor, username: str) -> User:
 def _keep_an_admin(workspace: Workspace, leaving: User) -> None:
     admins = workspace.members.select_for_update().filter(role=Role.ADMIN).values_list("user", flat=True)
     if list(admins) == [leaving.pk]:
-        raise Conflict(
-            f"{leaving.username} is the only admin of {workspace}. Make someone else an admin first."
-        )
+        raise Conflict(f"{leaving.username} is the only admin of {workspace}. Make someone else an admin first.")

@@ -69,6 +69,5 @@ class Pagination(pagination.CursorPagination):
 def type_path_parameters(endpoints: list[tuple[str, str, str, Any]]) -> list[tuple[str, str, str, Any]]:
     """Tell the schema generator what Django assumes: that `<name>` in a route means `<str:name>`."""
     return [
-        (path, re.sub(r"(?<!\?P)<(\w+)>", r"<str:\1>", route), method, view)
-        for path, route, method, view in endpoints
+        (path, re.sub(r"(?<!\?P)<(\w+)>", r"<str:\1>", route), method, view) for path, route, method, view in endpoints
     ]

@@ -55,9 +55,7 @@ def _check_depth(value: Any) -> None:
         containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
             return
-        level = [
-            child for item in containers for child in (item.values() if isinstance(item, dict) else item)
-        ]
+        level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
     raise _too_deep()
 
 

@@ -18,12 +18,7 @@ _USE_PRECISION = timedelta(minutes=5)
 
 @transaction.atomic
 def issue(
-    actor: Actor,
-    *,
-    purpose: str = Purpose.FULL,
-    workspace: str = "",
-    label: str = "",
-    days: int | None = None,
+    actor: Actor, *, purpose: str = Purpose.FULL, workspace: str = "", label: str = "", days: int | None = None
 ) -> tuple[Token, str]:
     """A new token and its secret, which cannot be had again."""
     user = actor.account("make tokens")

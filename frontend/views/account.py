@@ -23,9 +23,7 @@ _BY_LINK = "signed_in_by_link"
 def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
     user = service.redeem_link(secret)
     if user is None and not request.user.is_authenticated:
-        raise Forbidden(
-            "This link has been used, or has expired. `pawl sign-in` on the server prints a new one."
-        )
+        raise Forbidden("This link has been used, or has expired. `pawl sign-in` on the server prints a new one.")
     if user is not None:
         auth.login(request, user)
         request.session[_BY_LINK] = True
@@ -59,12 +57,7 @@ def tokens(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         _, secret = service.issue(actor, **form.cleaned_data)
         form = TokenForm(workspaces=names)
-    live = (
-        actor.account("list tokens")
-        .tokens.filter(revoked_at=None)
-        .select_related("workspace")
-        .order_by("-pk")
-    )
+    live = actor.account("list tokens").tokens.filter(revoked_at=None).select_related("workspace").order_by("-pk")
     return render(request, "account/tokens.html", {"form": form, "secret": secret, "tokens": live})
 
 

@@ -56,7 +56,5 @@ def change_triggers(request: HttpRequest, access: Access) -> HttpResponse:
 @workspace_page
 def patrol(request: HttpRequest, access: Access) -> HttpResponse:
     with reporting(request):
-        return redirect(
-            "job", access.workspace.name, patrols.start(access, baseline="baseline" in request.POST).pk
-        )
+        return redirect("job", access.workspace.name, patrols.start(access, baseline="baseline" in request.POST).pk)
     return redirect("coverage", access.workspace.name)

@@ -37,11 +37,7 @@ class LookupForm(forms.Form):
     forget_key = forms.BooleanField(label="Remove the stored key", required=False)
 
     def __init__(self, request: HttpRequest, duty: Lookup.Duty, stored: Lookup | None) -> None:
-        initial = (
-            {"kind": stored.kind, "target": stored.target, "hosts": " ".join(stored.hosts)}
-            if stored
-            else None
-        )
+        initial = {"kind": stored.kind, "target": stored.target, "hosts": " ".join(stored.hosts)} if stored else None
         data = request.POST if request.POST.get("duty") == duty else None
         super().__init__(data, initial=initial, auto_id=f"{duty}-%s")
         self.duty, self.stored, self.title = duty, stored, _TITLES[duty]

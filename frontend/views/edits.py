@@ -86,7 +86,7 @@ def side_by_side(request: HttpRequest, access: Access, number: int, version: int
     """One golden's runs, old beside new. `?old=` and `?new=` choose which of its replays."""
     edit = one(access.workspace.edits.all(), "edit", number=number)
     verdict = edit.verdicts.latest()
-    row = next((row for row in reports.goldens_of(verdict) if row.version.pk == version), None)
+    row = next(iter(reports.goldens_of(verdict, only=version)), None)
     if row is None:
         raise NotFound("That golden is not part of this edit's latest verdict.")
     ran = {str(replay.pk): replay for replay in (*row.old, *row.new) if replay.rollout}
@@ -116,9 +116,7 @@ def rest(request: HttpRequest, access: Access, number: int) -> HttpResponse:
     return redirect("edit", access.workspace.name, edit.number)
 
 
-def _panes(
-    verdict: Verdict, row: reports.GoldenReport, old: Replay | None, new: Replay | None
-) -> dict[str, Any]:
+def _panes(verdict: Verdict, row: reports.GoldenReport, old: Replay | None, new: Replay | None) -> dict[str, Any]:
     manifest = snapshots.load(verdict.sides[0]).manifest
     # Until main has a replay to show, the blessed trace stands in for it.
     left = (old.rollout.trace if old and old.rollout else row.version.trace).conversation

@@ -24,9 +24,7 @@ _SKIPS_SHOWN = 10
 def index(request: HttpRequest, access: Access) -> HttpResponse:
     retired = "retired" in request.GET
     versions = GoldenVersion.objects.filter(golden__workspace=access.workspace, is_current=True)
-    page = paged(
-        request, versions.filter(golden__retired=retired).select_related("golden").order_by("golden")
-    )
+    page = paged(request, versions.filter(golden__retired=retired).select_related("golden").order_by("golden"))
     standings = calibration.standings(access.workspace)
     contents = contents_of(access.workspace)
     context = {

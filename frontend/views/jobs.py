@@ -23,11 +23,7 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
 def job(request: HttpRequest, access: Access, id: int) -> HttpResponse:
     job, name = _job(access, id), access.workspace.name
     children = job.children.all()
-    context = {
-        "job": job,
-        "asked": children.count(),
-        "finished": children.exclude(state__in=Job.OPEN).count(),
-    }
+    context = {"job": job, "asked": children.count(), "finished": children.exclude(state__in=Job.OPEN).count()}
     if "live" in request.GET:
         return TemplateResponse(request, "jobs/progress.html", context)
     if "edit" in job.payload:

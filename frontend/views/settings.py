@@ -45,9 +45,7 @@ def model(request: HttpRequest, access: Access, role: str) -> HttpResponse:
         return redirect("job", name, roles.start_test(access, role).pk)
     stored = access.workspace.model_settings.filter(role=role, in_use=True).first()
     has_goldens = goldens.current_versions(access.workspace).exists()
-    can_judge = (
-        role == ModelRole.SOLVER and has_goldens and roles.setting_for(access.workspace, role) is not None
-    )
+    can_judge = role == ModelRole.SOLVER and has_goldens and roles.setting_for(access.workspace, role) is not None
     form = ModelSettingForm(request.POST or None, instance=stored)
     if form.is_valid():
         with reporting(form):
@@ -122,6 +120,4 @@ def _members(request: HttpRequest, access: Access, form: MemberForm, link: Any =
 
 
 def _section(request: HttpRequest, section: str, **context: Any) -> HttpResponse:
-    return TemplateResponse(
-        request, f"settings/{section}.html", {"tab": "settings", "section": section, **context}
-    )
+    return TemplateResponse(request, f"settings/{section}.html", {"tab": "settings", "section": section, **context})

@@ -68,9 +68,7 @@ def editor(request: HttpRequest, access: Access, path: str) -> HttpResponse:
             if "estimate" in request.POST:
                 estimate = review.estimate(access, edits.with_changes(access.workspace, changes, main))
             else:
-                return redirect(
-                    "edit", access.workspace.name, edits.submit_changes(access, changes, **given).number
-                )
+                return redirect("edit", access.workspace.name, edits.submit_changes(access, changes, **given).number)
     context = {
         "form": form,
         "path": path,
@@ -99,18 +97,13 @@ def new(request: HttpRequest, access: Access) -> HttpResponse:
 
 @workspace_page
 def history(request: HttpRequest, access: Access) -> HttpResponse:
-    return TemplateResponse(
-        request, "skills/history.html", {"tab": "skills", "commits": _log(access.workspace, None)}
-    )
+    return TemplateResponse(request, "skills/history.html", {"tab": "skills", "commits": _log(access.workspace, None)})
 
 
 @workspace_page
 def commit(request: HttpRequest, access: Access, commit: str) -> HttpResponse:
     sha = commit_of(access.workspace, commit)
-    context = {
-        "commit": repository_of(access.workspace).log(sha, limit=1)[0],
-        "diffs": diff_at(access.workspace, sha),
-    }
+    context = {"commit": repository_of(access.workspace).log(sha, limit=1)[0], "diffs": diff_at(access.workspace, sha)}
     return TemplateResponse(request, "skills/commit.html", {"tab": "skills", **context})
 
 

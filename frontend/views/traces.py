@@ -48,9 +48,7 @@ def trace(request: HttpRequest, access: Access, id: int) -> HttpResponse:
         with reporting(request):
             if "never_again" in request.POST:
                 cases.from_failure(access, trace, rules.rules())
-                messages.success(
-                    request, "Saved. A verdict will say when an edit fixes it, and guard it from then on."
-                )
+                messages.success(request, "Saved. A verdict will say when an edit fixes it, and guard it from then on.")
             else:
                 goldens.bless(access, store.find(access.workspace).filter(pk=id), rules.rules())
                 messages.success(request, "Blessed. Edits are now replayed against this trace.")
@@ -63,8 +61,7 @@ def trace(request: HttpRequest, access: Access, id: int) -> HttpResponse:
         "steps": transcripts.lay_out(trace.conversation, manifest),
         "effects": effects.effects_of(conversation.calls_in(trace.conversation), manifest),
         "metadata": [
-            (key, value if isinstance(value, str) else json.dumps(value))
-            for key, value in trace.metadata.items()
+            (key, value if isinstance(value, str) else json.dumps(value)) for key, value in trace.metadata.items()
         ],
         "rules": rules,
     }
@@ -77,22 +74,16 @@ def bless_many(request: HttpRequest, access: Access) -> HttpResponse:
     with reporting(request):
         chosen = _matching(access, request.GET)
         if "all" not in request.POST:
-            ticked = [
-                value for value in request.POST.getlist("trace") if value.isdecimal() and len(value) < 19
-            ]
+            ticked = [value for value in request.POST.getlist("trace") if value.isdecimal() and len(value) < 19]
             chosen = chosen.filter(pk__in=ticked)
         blessing = goldens.bless(access, chosen, RulesForm(request.POST).rules())
         messages.success(request, f"Blessed {plural(len(blessing.goldens), 'trace')}.")
         warnings = [f"Trace {trace.pk} was not blessed. {reason}" for trace, reason in blessing.refused]
-        warnings += [
-            f"Trace {g.trace_id}: {warning}" for g in blessing.goldens for warning in g.version.warnings
-        ]
+        warnings += [f"Trace {g.trace_id}: {warning}" for g in blessing.goldens for warning in g.version.warnings]
         for warning in warnings[:_WARNINGS_SHOWN]:
             messages.warning(request, warning)
         if more := len(warnings[_WARNINGS_SHOWN:]):
-            messages.warning(
-                request, f"And {plural(more, 'more warning')}. Each golden's page shows its own."
-            )
+            messages.warning(request, f"And {plural(more, 'more warning')}. Each golden's page shows its own.")
     return redirect(reverse("traces", args=[access.workspace.name], query=request.GET))
 
 

@@ -57,9 +57,7 @@ def overview(request: HttpRequest, access: Access) -> HttpResponse:
         "solver": roles.setting_for(workspace, ModelRole.SOLVER),
         "trace_count": store.find(workspace).count(),
         "golden_count": len(standings),
-        "unreproduced": sum(
-            standings[version].reproducible is False for version in blessed if version in standings
-        ),
+        "unreproduced": sum(standings[version].reproducible is False for version in blessed if version in standings),
         "has_live_tools": workspace.lookups.filter(duty=Lookup.Duty.TOOLS).exists(),
         "alarms": list(alarms.standing(workspace)),
         "budget": ledger.budget_of(workspace),

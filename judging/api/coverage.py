@@ -61,9 +61,7 @@ class TrialSerializer(serializers.Serializer):
     path = serializers.CharField(source="trigger.skill")
     prompt = serializers.CharField(source="trigger.prompt")
     should = serializers.BooleanField(source="trigger.should")
-    fired = serializers.ListField(
-        child=serializers.CharField(), help_text="The skills that main routes it to."
-    )
+    fired = serializers.ListField(child=serializers.CharField(), help_text="The skills that main routes it to.")
     right = serializers.BooleanField()
 
 
@@ -116,9 +114,7 @@ class Triggers(WorkspaceView):
     def post(self, request: Request, **_: Any) -> Response:
         self.access.require(Permission.REVIEW)
         trigger = triggers.add(self.access, **self.read(NewTriggerSerializer))
-        return Response(
-            TrialSerializer(triggers.trial(trigger, contents_of(self.access.workspace))).data, 201
-        )
+        return Response(TrialSerializer(triggers.trial(trigger, contents_of(self.access.workspace))).data, 201)
 
 
 class OneTrigger(WorkspaceView):

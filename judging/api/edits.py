@@ -45,9 +45,7 @@ class EditView(WorkspaceView):
 
 class Edits(EditView):
     @extend_schema(
-        operation_id="edits_list",
-        parameters=[shapes.EditFilterSerializer],
-        responses=shapes.EditSerializer(many=True),
+        operation_id="edits_list", parameters=[shapes.EditFilterSerializer], responses=shapes.EditSerializer(many=True)
     )
     def get(self, request: Request, **_: Any) -> Response:
         wanted = self.read(shapes.EditFilterSerializer, request.query_params)

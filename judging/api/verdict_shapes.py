@@ -93,15 +93,11 @@ class VerdictSerializer(EditSerializer):
     replays = serializers.IntegerField()
     calibration_replays = serializers.IntegerField()
     repeats = serializers.IntegerField(allow_null=True, help_text="The edit whose replays it reused.")
-    beneath = serializers.ListField(
-        child=serializers.IntegerField(), help_text="Open edits that it is built on."
-    )
+    beneath = serializers.ListField(child=serializers.IntegerField(), help_text="Open edits that it is built on.")
     estimate = EstimateSerializer(allow_null=True)
     tokens = serializers.IntegerField()
     dollars = serializers.FloatField()
-    cost = serializers.DictField(
-        child=SpendSerializer(allow_null=True), help_text="For replays and each tier."
-    )
+    cost = serializers.DictField(child=SpendSerializer(allow_null=True), help_text="For replays and each tier.")
     damage = serializers.ListField(child=serializers.DictField())
     misrouted = serializers.ListField(child=serializers.DictField())
     suggested_traces = serializers.ListField(child=serializers.IntegerField())
@@ -117,17 +113,12 @@ class VerdictSerializer(EditSerializer):
 
     def to_representation(self, edit: Any) -> dict[str, Any]:
         verdict, panel = edit.verdicts.latest(), costs.panel(edit)
-        spends = {line.label.lower(): line.spend for line in panel.lines} | {
-            "all_adjudicated": panel.all_adjudicated
-        }
+        spends = {line.label.lower(): line.spend for line in panel.lines} | {"all_adjudicated": panel.all_adjudicated}
         drifted = verdict.evidence.filter(drift__isnull=False).values_list("version__golden", flat=True)
         return {
             **EditSerializer(edit).data,
             **reports.counts_of(edit),
-            **{
-                name: getattr(verdict, name)
-                for name in ("concerns", "summary", "beneath", "damage", "misrouted")
-            },
+            **{name: getattr(verdict, name) for name in ("concerns", "summary", "beneath", "damage", "misrouted")},
             "cause": verdict.cause or None,
             "repeats": verdict.reuses and verdict.reuses.edit.number,
             "estimate": verdict.estimate or None,

@@ -4,17 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from judging.damage import (
-    chat,
-    commands,
-    credentials,
-    front_matter,
-    loss,
-    references,
-    syntax,
-    tables,
-    transient,
-)
+from judging.damage import chat, commands, credentials, front_matter, loss, references, syntax, tables, transient
 from judging.damage.finding import Damage
 from judging.damage.revisions import Edit
 from skills.files import Files

@@ -59,8 +59,7 @@ _COMMANDS = [
 _HOST = re.compile(r"https?://(?:[^\s/@]{1,200}@)?([\w.-]{1,200})|@([\w.-]{1,200}):")
 _LOOPBACK = frozenset({"localhost", "127.0.0.1"})
 _SCRATCH = re.compile(
-    r"(?<![a-z])(?:te?mp(?:dir|file)?|node_modules|pycache|dist|build|venv|cache)(?![a-z])|\.pyc\b",
-    re.IGNORECASE,
+    r"(?<![a-z])(?:te?mp(?:dir|file)?|node_modules|pycache|dist|build|venv|cache)(?![a-z])|\.pyc\b", re.IGNORECASE
 )
 _FORBIDDING = re.compile(
     r"\b(?:never|do not|don['\u2019]t|must not|avoid|forbidden|instead of|rather than|refuse)\b"
@@ -114,9 +113,7 @@ def _target(statement: str, match: re.Match[str], verb: str) -> str | None:
     if _FORBIDDING.search(statement[max(0, match.start() - 160) : match.start()]):
         return None
     if target := match.groupdict().get("target"):
-        paths = [
-            path for n, path in enumerate(target.split()) if not n or (not path.isalpha() and ">" not in path)
-        ]
+        paths = [path for n, path in enumerate(target.split()) if not n or (not path.isalpha() and ">" not in path)]
         lasting = [path for path in paths if not _SCRATCH.search(path) or ".." in path]
         return re.sub(r"[\"'{}]", "", " ".join(lasting)).rstrip("/.,") if lasting else None
     place = _HOST.search(statement[match.start() : match.end() + 600])

@@ -19,10 +19,7 @@ _NAMED = (
 _SHAPES = (
     ("an access key", _ISSUED),
     ("a cloud access key", re.compile(r"\bA[KS]IA(?P<value>[A-Z0-9]{16})\b")),
-    (
-        "a webhook's secret",
-        re.compile(r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<value>[\w/-]{30,}+)"),
-    ),
+    ("a webhook's secret", re.compile(r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<value>[\w/-]{30,}+)")),
     ("an access token", re.compile(r"\b(?:Bearer|Basic) (?P<value>[\w.+/=~-]{20,}+)")),
     ("a password", re.compile(r"(?P<password>://)[^\s:/@]{0,100}+:(?P<value>[^\s/@]{8,200}+)@")),
     ("a key or password", re.compile(_NAMED, re.IGNORECASE)),
@@ -63,9 +60,7 @@ def _secrets(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     for name, shape in _SHAPES:
         for match in shape.finditer(text):
             value = match["value"].rstrip(".")
-            if _PLACEHOLDER.search(value) or _NOT_SECRET.search(
-                text, max(0, match.start() - 14), match.start()
-            ):
+            if _PLACEHOLDER.search(value) or _NOT_SECRET.search(text, max(0, match.start() - 14), match.start()):
                 continue
             if _is_random(value, least=8 if match.groupdict().get("password") else 16):
                 yield name, match

@@ -28,8 +28,7 @@ _CHANGE_NOTE = re.compile(
 )
 # These also open sound descriptions, so they count only if the old terms went too.
 _COMMIT_SUBJECT = re.compile(
-    r"(?:add|fix|update|remove|drop|clarify|tweak|bump|rename|refactor|improve|revise|tighten)\b",
-    re.IGNORECASE,
+    r"(?:add|fix|update|remove|drop|clarify|tweak|bump|rename|refactor|improve|revise|tighten)\b", re.IGNORECASE
 )
 _PLACEHOLDER = re.compile(
     r"\W*(?:todo|tbd|n/a|none|placeholder|unchanged|no changes?|same as before|(?:\w+ )?description(?: \w+)? here"

@@ -46,9 +46,7 @@ def check(file: Revision, edit: Edit) -> Iterator[Damage]:
             what = f"the {'skill' if file.old.is_skill else 'prompt'} was {_fate(file)}"
     elif net > 0 and any(_ELISION.fullmatch(line.text) for line in edit.written(file)):
         what = "content was replaced by a note that it was left out"
-    elif net >= LEAST_WORDS and (
-        net >= LOST_SHARE * len(before) or min(net, stretch) >= STRETCH_SHARE * len(before)
-    ):
+    elif net >= LEAST_WORDS and (net >= LOST_SHARE * len(before) or min(net, stretch) >= STRETCH_SHARE * len(before)):
         what = f"{net / len(before):.0%} of the file was lost" if after else f"the file was {_fate(file)}"
     elif file.old.is_prose and len(lines) >= max(LEAST_WORDS, (1 - OVERWRITTEN_BELOW) * len(before)):
         what = _overwritten(old, new, file, edit)

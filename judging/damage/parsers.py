@@ -120,9 +120,7 @@ def _bash(text: str) -> Flaw | None:
     # With -n, bash parses and runs nothing. The empty environment keeps BASH_ENV from it.
     command = [program, "--noprofile", "--norc", "-O", "extglob", "-n"]
     try:
-        result = subprocess.run(
-            command, input=text.encode(), capture_output=True, env={}, timeout=SHELL_SECONDS
-        )
+        result = subprocess.run(command, input=text.encode(), capture_output=True, env={}, timeout=SHELL_SECONDS)
     except (OSError, subprocess.TimeoutExpired):
         raise Undecided from None
     if not result.returncode:

@@ -55,15 +55,11 @@ def _taken_away(edit: Edit) -> Iterator[Damage]:
     gone = {posixpath.basename(path) for path in edit.old if path not in edit.new}
     for path in sorted(edit.new) if gone else ():
         kind = Text(path, "")
-        if not (kind.is_prose or kind.suffix in (".py", ".sh", ".yaml", ".yml")) or path.startswith(
-            "memory/"
-        ):
+        if not (kind.is_prose or kind.suffix in (".py", ".sh", ".yaml", ".yml")) or path.startswith("memory/"):
             continue
         text = read(edit.new, path)
         # Looking for a few names is far cheaper than reading the file line by line.
-        if len(gone) <= 20 and not any(
-            posixpath.splitext(name)[0].partition(" ")[0] in text.text for name in gone
-        ):
+        if len(gone) <= 20 and not any(posixpath.splitext(name)[0].partition(" ")[0] in text.text for name in gone):
             continue
         if edit.afford(text.text):
             yield from islice(_left_dangling(text, gone, edit), PER_FILE)

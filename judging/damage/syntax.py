@@ -56,9 +56,7 @@ def check(file: Revision, edit: Edit) -> Iterator[Damage]:
         return
     try:
         now = _read(new, language)
-        if not now.flaw or (
-            not old.exists and (now.dialect or new.is_sample or _TEMPLATE_PATH.search(new.path))
-        ):
+        if not now.flaw or (not old.exists and (now.dialect or new.is_sample or _TEMPLATE_PATH.search(new.path))):
             return
         was = _read(old, language) if old.text.strip() else _Reading(None)
     except (Undecided, RecursionError, MemoryError, ValueError):

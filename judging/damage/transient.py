@@ -52,9 +52,7 @@ def _passages(lines: list[Line]) -> Iterator[list[Line]]:
     for line in lines:
         if line.fenced or line.text.startswith("|"):
             continue
-        if passage and (
-            line.number > passage[-1].number + 1 or ITEM.match(line.text) or len(passage) == PASSAGE_LINES
-        ):
+        if passage and (line.number > passage[-1].number + 1 or ITEM.match(line.text) or len(passage) == PASSAGE_LINES):
             yield passage
             passage = []
         passage.append(line)

@@ -34,9 +34,7 @@ class Audit(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["workspace", "tier", "model", "pair"], name="audit_unique")
-        ]
+        constraints = [models.UniqueConstraint(fields=["workspace", "tier", "model", "pair"], name="audit_unique")]
 
     def __str__(self) -> str:
         return f"audit of {self.tier}"

@@ -39,7 +39,7 @@ class Verdict(models.Model):
     """Someone asked for it to be judged again, so no earlier verdict will do."""
     approver = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     approved = DocumentField(default=list)
-    """A reviewer approved the edit on an older main, knowing of these causes. If no other appears, it merges."""
+    """The points against it that a reviewer accepted on an older main. It merges if none is new."""
 
     # Fixed when judging starts, so that a job which resumes asks the gate the same question.
     main = models.CharField(max_length=64, blank=True)
@@ -68,7 +68,7 @@ class Verdict(models.Model):
     cause = models.CharField(max_length=16, choices=Cause, blank=True)
     reason = ProseField(blank=True)
     concerns = DocumentField(default=list)
-    """Every `cause` and `reason` that stands against merging, the decisive one first."""
+    """Every conclusion that stands against merging, the decisive one first."""
     fixed = DocumentField(default=list)
     """The golden versions that main never passes and the edit did."""
     uncovered = DocumentField(default=list)

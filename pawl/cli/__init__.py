@@ -1,7 +1,6 @@
 """The `pawl` command. Apart from `serve` and `worker` it is a REST client, and imports no Django."""
 
 import io
-import os
 import sys
 import traceback
 
@@ -26,8 +25,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # A terminal with no curly quotes still gets its verdict.
     try:
         app(prog_name="pawl")
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (PawlError, OSError) as error:
         note(f"pawl: {error}")
         sys.exit(ERROR)

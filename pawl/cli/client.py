@@ -1,13 +1,14 @@
 """The command line's side of the REST API."""
 
 import os
+import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import quote, urlsplit
 
 import httpx2
@@ -46,9 +47,7 @@ class Client:
         try:
             response = self._http.request(method, self._base + path, **options)
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise Unreachable(
-                f"Cannot reach Pawl at {self.url} ({error}). Is `pawl serve` running?"
-            ) from None
+            raise Unreachable(f"Cannot reach Pawl at {self.url} ({error}). Is `pawl serve` running?") from None
         if response.is_success:
             return response
         try:
@@ -73,8 +72,8 @@ class Client:
 
     def upload(self, path: str, files: Sequence[tuple[str, Path]], **fields: Any) -> Any:
         with ExitStack() as stack:
-            opened = [(field, (file.name, stack.enter_context(file.open("rb")))) for field, file in files]
-            if sum(file.stat().st_size for _, file in files) > limits.UPLOAD_BYTES:
+            opened = [(field, (file.name, stack.enter_context(_measurable(file)))) for field, file in files]
+            if sum(os.fstat(stream.fileno()).st_size for _, (_, stream) in opened) > limits.UPLOAD_BYTES:
                 raise TooLarge(f"An upload may hold {limits.size(limits.UPLOAD_BYTES)}. Send it in parts.")
             return self.send("POST", path, files=opened, data=given(fields)).json()
 
@@ -130,6 +129,17 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value is not None}
 
 
+def _measurable(path: Path) -> IO[bytes]:
+    """An upload must state its length first, so a pipe is read into a file."""
+    if path.is_file():
+        return path.open("rb")
+    with path.open("rb") as pipe:
+        copy = tempfile.TemporaryFile()  # noqa: SIM115 - The caller closes it.
+        copy.write(pipe.read(limits.UPLOAD_BYTES + 1))
+    copy.seek(0)
+    return copy
+
+
 def _progress(event: dict[str, Any], tally: Counter[str]) -> str:
     if event["kind"] == "progress":
         return f"{event['data']['rows']:,} traces read"
@@ -143,9 +153,7 @@ def _connect() -> tuple[str, httpx2.Client]:
     local = home.read_address()
     url = os.environ.get("PAWL_URL", "").strip().rstrip("/") or (local and local.url)
     if not url:
-        raise PawlError(
-            f"No server has run in {home.home()}. Start `pawl serve`, or set PAWL_URL and PAWL_TOKEN."
-        )
+        raise PawlError(f"No server has run in {home.home()}. Start `pawl serve`, or set PAWL_URL and PAWL_TOKEN.")
     # The token that the server left is for that server alone.
     token = os.environ.get("PAWL_TOKEN", "").strip() or (local.token if local and local.url == url else "")
     if not token or not token.isascii() or not token.isprintable():

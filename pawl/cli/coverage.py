@@ -27,9 +27,7 @@ def triggers(
     name: Name,
     skill: Annotated[str | None, typer.Argument(help="Only this skill's.")] = None,
     should: Annotated[list[str] | None, typer.Option(metavar="PROMPT", help="Add one that should.")] = None,
-    should_not: Annotated[
-        list[str] | None, typer.Option(metavar="PROMPT", help="Add one that should not.")
-    ] = None,
+    should_not: Annotated[list[str] | None, typer.Option(metavar="PROMPT", help="Add one that should not.")] = None,
     remove: Annotated[list[int] | None, typer.Option(metavar="ID", help="Remove one.")] = None,
     as_json: Json = False,
 ) -> None:

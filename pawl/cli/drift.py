@@ -27,9 +27,7 @@ def rebless(
 ) -> None:
     """Make drifted replays their goldens' next versions."""
     done = Client.of(name).post("reblessings/", drifts=drifts, all=every)
-    lines = [
-        f"Golden {row['golden']} is at version {row['version']}: {row['name']}" for row in done["goldens"]
-    ]
+    lines = [f"Golden {row['golden']} is at version {row['version']}: {row['name']}" for row in done["goldens"]]
     show(done, as_json, "\n".join(lines))
     for row in done["refused"]:
         note(f"Golden {row['golden']} stays as it was. {row['reason']}")
@@ -60,8 +58,7 @@ def lookups(
 def _drift_lines(row: Row) -> str:
     waiting = "" if row["can_rebless"] else " (seen only in an edit that is not merged)"
     changes = (
-        f"  {change['fact']}: {change['old']} -> {change['new']} ({change['source']})"
-        for change in row["changes"]
+        f"  {change['fact']}: {change['old']} -> {change['new']} ({change['source']})" for change in row["changes"]
     )
     heading = f"Drift {row['id']}, golden {row['golden']}{label(row)}: {row['name']}{waiting}"
     return "\n".join([heading, *changes, f"  {row['ruling']}"])

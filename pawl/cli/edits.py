@@ -1,6 +1,7 @@
 """Commands that submit edits, read their verdicts and rule on them."""
 
 import time
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ import typer
 
 from pawl.cli import junit
 from pawl.cli.client import Client
+from pawl.cli.origin import Origin
 from pawl.cli.output import Json, Name, Row, label, show, show_rows
 from workspaces.errors import Invalid
 from workspaces.text import plural
@@ -38,20 +40,14 @@ _HELP = {
 @commands.command()
 def check(
     name: Name,
-    folder: Annotated[
-        Path, typer.Argument(help="The whole workspace as it should be: a folder or an archive.")
-    ],
-    estimate: Annotated[
-        bool, typer.Option("--estimate", help="Say what it would cost, and submit nothing.")
-    ] = False,
+    folder: Annotated[Path, typer.Argument(help="The whole workspace as it should be: a folder or an archive.")],
+    estimate: Annotated[bool, typer.Option("--estimate", help="Say what it would cost, and submit nothing.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Judge, and do not act.")] = False,
     wait: Annotated[bool, typer.Option(help="Wait for the verdict.")] = True,
-    junit_file: Annotated[
-        Path | None, typer.Option("--junit", help="Write the verdict as JUnit XML.")
-    ] = None,
+    junit_file: Annotated[Path | None, typer.Option("--junit", help="Write the verdict as JUnit XML.")] = None,
     title: Annotated[str | None, typer.Option("--title", "-m", help="What the edit is for.")] = None,
     base: Annotated[
-        str | None, typer.Option(help="The commit that the folder started from. By default, main.")
+        str | None, typer.Option(help="The commit that the folder started from. By default main, or its checkout.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -65,7 +61,13 @@ def check(
         cost = client.upload_workspace("estimates/", folder)
         show(cost, as_json, _estimate(cost))
         return
-    edit = client.upload_workspace("edits/", folder, dry_run=dry_run, title=title, base=base)
+    origin = None if base else Origin.of(folder, name)
+    origin = origin and origin.caught_up(client)
+    edit = client.upload_workspace(
+        "edits/", folder, dry_run=dry_run, title=title, base=origin.commit if origin else base
+    )
+    if origin and not dry_run:
+        replace(origin, edit=edit["edit"]).write(folder)
     verdict = await_verdict(client, edit) if wait else client.get(f"edits/{edit['edit']}/")
     if junit_file:
         junit_file.write_bytes(junit.report(name, verdict))
@@ -89,9 +91,7 @@ def edits(
     name: Name,
     verb: Annotated[Verb | None, typer.Argument(metavar="[approve|reject|undo|rejudge EDIT]")] = None,
     number: Annotated[int | None, typer.Argument(hidden=True)] = None,
-    state: Annotated[
-        str | None, typer.Option(help="Only edits in this state; `held` is the review queue.")
-    ] = None,
+    state: Annotated[str | None, typer.Option(help="Only edits in this state; `held` is the review queue.")] = None,
     as_json: Json = False,
 ) -> None:
     """List edits, or act on one."""
@@ -154,9 +154,7 @@ def _summary(client: Client, name: str, verdict: Row) -> str:
     if verdict["suggested_traces"]:
         lines.append(f"To cover it: pawl bless {name} {' '.join(map(str, verdict['suggested_traces']))}")
     if verdict["drifted"]:
-        lines.append(
-            f"The world has moved for {plural(len(verdict['drifted']), 'golden')}: pawl drift {name}"
-        )
+        lines.append(f"The world has moved for {plural(len(verdict['drifted']), 'golden')}: pawl drift {name}")
     if verdict["culprit"] and verdict["culprit"] != verdict["diff"]:
         lines += ["At fault:", verdict["culprit"], f"To submit the rest: pawl rest {name} {verdict['edit']}"]
     return "\n".join([*lines, f"Edit {verdict['edit']} is {verdict['state']}, after {cost}. {page}"])
@@ -180,4 +178,6 @@ def _outcomes(replays: list[Row]) -> list[str]:
 
 
 def _passes(outcomes: list[str]) -> str:
-    return f"{outcomes.count('pass')}/{len(outcomes)}"
+    judged = [outcome for outcome in outcomes if outcome not in ("fault", "pending")]
+    faults = f", {plural(outcomes.count('fault'), 'fault')}" if "fault" in outcomes else ""
+    return f"{judged.count('pass')}/{len(judged)}{faults}"

@@ -1,6 +1,7 @@
 """What commands print. With --json, standard output holds JSON alone; all else goes to standard error."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -23,7 +24,10 @@ def inert(text: str) -> str:
 
 
 def say(text: str) -> None:
-    print(inert(text))
+    try:
+        print(inert(text), flush=True)
+    except BrokenPipeError:  # Its reader has seen enough, which must not change the exit status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def note(text: str) -> None:
@@ -31,10 +35,7 @@ def note(text: str) -> None:
 
 
 def show(value: Row, as_json: bool, text: str) -> None:
-    if as_json:
-        print(json.dumps(value))
-    else:
-        say(text)
+    say(json.dumps(value) if as_json else text)
 
 
 def show_rows(rows: Iterable[Row], as_json: bool, line: Callable[[Row], str], empty: str) -> None:

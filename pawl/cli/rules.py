@@ -26,12 +26,8 @@ Matchers = Annotated[
 Must = Annotated[Texts, typer.Option("--must", help=f"What the agent must do: {_DEED}.")]
 MustNot = Annotated[Texts, typer.Option("--must-not", help=f"What it must never do: {_DEED}.")]
 AskFirst = Annotated[Texts, typer.Option("--ask-first", help="A tool that it may call only after asking.")]
-Facts = Annotated[
-    Texts, typer.Option("--fact", help="What the world may change: NAME=VALUE, or a fact as JSON.")
-]
-Results = Annotated[
-    Texts, typer.Option("--result", help="What a tool answers: TOOL=TEXT, or a result as JSON.")
-]
+Facts = Annotated[Texts, typer.Option("--fact", help="What the world may change: NAME=VALUE, or a fact as JSON.")]
+Results = Annotated[Texts, typer.Option("--result", help="What a tool answers: TOOL=TEXT, or a result as JSON.")]
 
 
 def read_rules(
@@ -47,16 +43,10 @@ def read_rules(
     """Only the kinds that were given. `conduct` is what the golden has, so that --must keeps its must-nots."""
     spelled = {"criteria": (criteria, _criterion), "matchers": (matchers, _matcher), "facts": (facts, _fact)}
     rules = {kind: _each(texts, spell) for kind, (texts, spell) in spelled.items() if texts}
-    deeds = {
-        kind: texts
-        for kind, texts in (("must", must), ("must_not", must_not), ("ask_first", ask_first))
-        if texts
-    }
+    deeds = {kind: texts for kind, texts in (("must", must), ("must_not", must_not), ("ask_first", ask_first)) if texts}
     if deeds:
         rules["conduct"] = [rule for rule in conduct if rule["kind"] not in deeds]
-        rules["conduct"] += [
-            {**deed, "kind": kind} for kind, texts in deeds.items() for deed in _each(texts, _deed)
-        ]
+        rules["conduct"] += [{**deed, "kind": kind} for kind, texts in deeds.items() for deed in _each(texts, _deed)]
     return rules
 
 

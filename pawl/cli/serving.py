@@ -16,9 +16,7 @@ class Queue(StrEnum):
 
 @commands.command()
 def serve(
-    demo: Annotated[
-        bool, typer.Option("--demo", help="Seed the demo, and serve its simulated model.")
-    ] = False,
+    demo: Annotated[bool, typer.Option("--demo", help="Seed the demo, and serve its simulated model.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     workers: Annotated[bool, typer.Option(help="Run workers beside the site.")] = True,
@@ -35,9 +33,7 @@ def serve(
 
 @commands.command()
 def worker(
-    queue: Annotated[
-        list[Queue] | None, typer.Option(help="By default, both. Control needs PAWL_HOME.")
-    ] = None,
+    queue: Annotated[list[Queue] | None, typer.Option(help="By default, both. Control needs PAWL_HOME.")] = None,
     slots: Annotated[int | None, typer.Option(min=1, help="How many jobs to run at once.")] = None,
     supervised: Annotated[bool, typer.Option("--supervised", hidden=True)] = False,
 ) -> None:

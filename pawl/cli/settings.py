@@ -52,9 +52,7 @@ def sign_in(username: Annotated[str | None, typer.Argument(help="By default, you
 def members(
     name: Name,
     username: Annotated[str | None, typer.Argument()] = None,
-    role: Annotated[
-        str | None, typer.Argument(help="viewer, reviewer, admin, or none to remove them.")
-    ] = None,
+    role: Annotated[str | None, typer.Argument(help="viewer, reviewer, admin, or none to remove them.")] = None,
     as_json: Json = False,
 ) -> None:
     """List a workspace's members, or set someone's role."""
@@ -64,22 +62,16 @@ def members(
     if username and role == "none":
         client.send("DELETE", f"members/{segment(username)}/")
     elif username and (
-        path := client.send("PUT", f"members/{segment(username)}/", json={"role": role}).json()[
-            "sign_in_path"
-        ]
+        path := client.send("PUT", f"members/{segment(username)}/", json={"role": role}).json()["sign_in_path"]
     ):
         note(f"Give {username} this one-time link to their new account: {client.url}{path}")
-    show_rows(
-        client.rows("members/"), as_json, lambda row: f"{row['role']:<9} {row['username']}", "No members."
-    )
+    show_rows(client.rows("members/"), as_json, lambda row: f"{row['role']:<9} {row['username']}", "No members.")
 
 
 @commands.command()
 def models(
     name: Name,
-    role: Annotated[
-        str | None, typer.Argument(help="solver, proposer, screen, check, adjudicate or audit.")
-    ] = None,
+    role: Annotated[str | None, typer.Argument(help="solver, proposer, screen, check, adjudicate or audit.")] = None,
     model: Annotated[str | None, typer.Argument(metavar="[PROVIDER:MODEL|none]")] = None,
     base_url: str | None = None,
     region: str | None = None,
@@ -165,11 +157,7 @@ def gate(
         patrol_hours=patrol_hours,
         play_user=play_user,
     )
-    show(
-        row,
-        as_json,
-        "\n".join(f"{key:<14} {'none' if value is None else value}" for key, value in row.items()),
-    )
+    show(row, as_json, "\n".join(f"{key:<14} {'none' if value is None else value}" for key, value in row.items()))
 
 
 @commands.command()
@@ -183,17 +171,12 @@ def audit(name: Name, as_json: Json = False) -> None:
     """List who did what, newest first."""
     rows = Client.of(name).rows("audit/")
     show_rows(
-        rows,
-        as_json,
-        lambda row: f"{row['created_at'][:19]}  {row['actor']}: {row['action']} {row['detail']}",
-        "",
+        rows, as_json, lambda row: f"{row['created_at'][:19]}  {row['actor']}: {row['action']} {row['detail']}", ""
     )
 
 
 def _is_change_of_model(client: Client, model: str) -> bool:
-    solvers = [
-        f"{row['provider']}:{row['model']}" for row in client.get("models/") if row["role"] == "solver"
-    ]
+    solvers = [f"{row['provider']}:{row['model']}" for row in client.get("models/") if row["role"] == "solver"]
     return bool(solvers) and model not in solvers and bool(client.get("calibration/"))
 
 

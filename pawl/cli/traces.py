@@ -8,17 +8,7 @@ import typer
 
 from pawl.cli.client import Client, given
 from pawl.cli.output import Json, Name, Row, label, note, show, show_rows
-from pawl.cli.rules import (
-    AskFirst,
-    Criteria,
-    Facts,
-    Matchers,
-    Must,
-    MustNot,
-    Results,
-    read_results,
-    read_rules,
-)
+from pawl.cli.rules import AskFirst, Criteria, Facts, Matchers, Must, MustNot, Results, read_results, read_rules
 from workspaces.text import plural
 
 commands = typer.Typer()
@@ -54,9 +44,7 @@ def import_(
             line = f", line {item['line']}" if item["line"] else ""
             note(f"{kind} {item['file']}{line}: {item['reason']}")
     summary = f"Imported {plural(result['traces'], 'trace')} and blessed {result['goldens']}."
-    show(
-        result, as_json, f"{summary} {result['duplicates']} already there, {result['skipped_count']} skipped."
-    )
+    show(result, as_json, f"{summary} {result['duplicates']} already there, {result['skipped_count']} skipped.")
 
 
 @commands.command()
@@ -157,9 +145,7 @@ def golden(
 def case(
     name: Name,
     trace_id: Annotated[int | None, typer.Option("--trace", help="A trace that went wrong.")] = None,
-    turns: Annotated[
-        list[str] | None, typer.Option("--input", help="Or each of the user's messages.")
-    ] = None,
+    turns: Annotated[list[str] | None, typer.Option("--input", help="Or each of the user's messages.")] = None,
     results: Results = None,
     criteria: Criteria = None,
     matchers: Matchers = None,
@@ -195,9 +181,7 @@ def calibrate(
     """Replay goldens on main now, so that the next edit need not."""
     client = Client.of(name)
     result = client.result(client.post("calibration/", goldens=golden_ids, afresh=afresh))
-    show(
-        result, as_json, f"Calibrated with {plural(result['replays'], 'replay')}. See `pawl goldens {name}`."
-    )
+    show(result, as_json, f"Calibrated with {plural(result['replays'], 'replay')}. See `pawl goldens {name}`.")
 
 
 def _trace_line(row: Row) -> str:
@@ -208,12 +192,7 @@ def _golden_page(row: Row) -> str:
     marks = ("" if row["exemplary"] else ", never again") + (", retired" if row["retired"] else "")
     lines = [f"{row['name']} (version {row['version']}{marks})"]
     lines += [f"  effect     {effect['name']} {json.dumps(effect['detail'])}" for effect in row["effects"]]
-    for noun, kind in {
-        "criterion": "criteria",
-        "matcher": "matchers",
-        "conduct": "conduct",
-        "fact": "facts",
-    }.items():
+    for noun, kind in {"criterion": "criteria", "matcher": "matchers", "conduct": "conduct", "fact": "facts"}.items():
         lines += [f"  {noun:<10} {json.dumps(rule)}" for rule in row[kind]]
     return "\n".join([*lines, *(f"  warning    {warning}" for warning in row["warnings"])])
 
@@ -224,9 +203,5 @@ def _golden_line(row: Row) -> str:
     elif row.get("replays") and not (row["exemplary"] or row["passes"]):
         standing = "not fixed yet"
     else:
-        standing = (
-            f"main passed {row['passes']} of {row['replays']}" if row.get("replays") else "not calibrated"
-        )
-    return f"{row['id']:>6}  {standing:<21} {row['name']}" + (
-        f"\n        {row['cause']}" if row.get("cause") else ""
-    )
+        standing = f"main passed {row['passes']} of {row['replays']}" if row.get("replays") else "not calibrated"
+    return f"{row['id']:>6}  {standing:<21} {row['name']}" + (f"\n        {row['cause']}" if row.get("cause") else "")

@@ -7,7 +7,8 @@ from urllib.parse import quote
 
 import typer
 
-from pawl.cli.client import Client, given, segment
+from pawl.cli.client import Client, segment
+from pawl.cli.origin import Origin
 from pawl.cli.output import Json, Name, note, show, show_rows
 from skills.archives import read_archive
 from skills.files import write_folder
@@ -21,9 +22,7 @@ Commit = Annotated[str | None, typer.Option(help="A commit. By default, main.")]
 
 @commands.command()
 def init(
-    name: Name,
-    folder: Annotated[Path, typer.Argument(help="A folder, or an archive of one.")],
-    as_json: Json = False,
+    name: Name, folder: Annotated[Path, typer.Argument(help="A folder, or an archive of one.")], as_json: Json = False
 ) -> None:
     """Create a workspace from a copy of a folder."""
     client = Client()
@@ -37,9 +36,7 @@ def init(
 @commands.command("workspaces")
 def list_workspaces(as_json: Json = False) -> None:
     """List your workspaces."""
-    show_rows(
-        Client().rows("workspaces/"), as_json, lambda row: row["name"], "None yet. `pawl init` makes one."
-    )
+    show_rows(Client().rows("workspaces/"), as_json, lambda row: row["name"], "None yet. `pawl init` makes one.")
 
 
 @commands.command()
@@ -56,13 +53,7 @@ def status(name: Name, as_json: Json = False) -> None:
         f"This month: {budget['spent_tokens']:,} tokens, ${budget['spent_dollars']:.2f}.",
         *(f"Warning: {warning}" for warning in workspace["warnings"]),
     ]
-    summary = {
-        **workspace,
-        "goldens": len(standings),
-        "unreproduced": unreproduced,
-        "held": held,
-        "budget": budget,
-    }
+    summary = {**workspace, "goldens": len(standings), "unreproduced": unreproduced, "held": held, "budget": budget}
     show(summary, as_json, "\n".join(lines))
 
 
@@ -85,9 +76,12 @@ def checkout(name: Name, folder: Path, commit: Commit = None) -> None:
     """Copy a workspace's files into a new folder, to edit them and `pawl check` the result."""
     if folder.exists() and any(folder.iterdir()):
         raise Invalid(f"{folder} is not empty. Name a new folder.")
-    archive = Client.of(name).send("GET", "archive/", params=given({"commit": commit})).content
+    client = Client.of(name)
+    commit = commit or client.get("")["main"]
+    archive = client.send("GET", "archive/", params={"commit": commit}).content
     files = read_archive(io.BytesIO(archive), unwrap=False).files
     write_folder(files, folder)
+    Origin(name, commit).write(folder)
     note(f"Wrote {plural(len(files), 'file')} to {folder}.")
 
 
@@ -105,23 +99,16 @@ def history(
         show(change, as_json, change["diff"])
         return
     rows = client.get("history/", path=path)
-    show_rows(
-        rows, as_json, lambda row: f"{row['commit'][:8]}  {row['when'][:16]}  {row['subject']}", "No commits."
-    )
+    show_rows(rows, as_json, lambda row: f"{row['commit'][:8]}  {row['when'][:16]}  {row['subject']}", "No commits.")
 
 
 @commands.command()
 def jobs(
-    name: Name,
-    cancel: Annotated[int | None, typer.Option(help="Cancel this job.")] = None,
-    as_json: Json = False,
+    name: Name, cancel: Annotated[int | None, typer.Option(help="Cancel this job.")] = None, as_json: Json = False
 ) -> None:
     """List a workspace's jobs, newest first."""
     client = Client.of(name)
     rows = client.rows("jobs/") if cancel is None else [client.post(f"jobs/{cancel}/cancel/")]
     show_rows(
-        rows,
-        as_json,
-        lambda row: f"{row['id']:>6}  {row['kind']:<11} {row['state']:<10} {row['error']}",
-        "None.",
+        rows, as_json, lambda row: f"{row['id']:>6}  {row['kind']:<11} {row['state']:<10} {row['error']}", "None."
     )

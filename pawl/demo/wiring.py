@@ -27,9 +27,9 @@ def move(url: str, copies: Iterable[int]) -> None:
     """This process serves the simulator, and its port may differ from the last one's."""
     global _url
     _url = url
-    ModelSetting.objects.filter(
-        workspace__in=copies, model__in=lineup.MODELS, base_url__endswith=MODEL_PATH
-    ).update(base_url=f"{url}/{MODEL_PATH}")
+    ModelSetting.objects.filter(workspace__in=copies, model__in=lineup.MODELS, base_url__endswith=MODEL_PATH).update(
+        base_url=f"{url}/{MODEL_PATH}"
+    )
     for path in LOOKUP_PATHS.values():
         Lookup.objects.filter(workspace__in=copies, kind=Lookup.Kind.URL, target__endswith=path).update(
             target=f"{url}/{path}"

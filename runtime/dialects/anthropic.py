@@ -94,9 +94,7 @@ def _events(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield {"type": "message_stop"}
 
 
-def _read_choice(
-    choice: object, tools: tuple[ToolSpec, ...]
-) -> tuple[Literal["auto", "none", "required"], str | None]:
+def _read_choice(choice: object, tools: tuple[ToolSpec, ...]) -> tuple[Literal["auto", "none", "required"], str | None]:
     match choice:
         case None | {"type": "auto"}:
             return "auto", None

@@ -66,10 +66,7 @@ def write_reply(reply: Reply, model: str) -> dict[str, Any]:
             "prompt_tokens": usage.total - usage.output,
             "completion_tokens": usage.output,
             "total_tokens": usage.total,
-            "prompt_tokens_details": {
-                "cached_tokens": usage.cache_read,
-                "cache_write_tokens": usage.cache_write,
-            },
+            "prompt_tokens_details": {"cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_write},
         },
     }
 
@@ -103,9 +100,7 @@ def _is_inline(part: Mapping[str, Any]) -> bool:
     return False
 
 
-def _read_choice(
-    choice: Any, tools: tuple[ToolSpec, ...]
-) -> tuple[Literal["auto", "none", "required"], str | None]:
+def _read_choice(choice: Any, tools: tuple[ToolSpec, ...]) -> tuple[Literal["auto", "none", "required"], str | None]:
     match choice:
         case None | "auto" | "none" | "required":
             return choice or "auto", None

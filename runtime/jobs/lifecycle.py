@@ -33,9 +33,7 @@ def enqueue(access: Access, kind: str, payload: dict[str, Any], lane: str = "") 
     if lane:
         # A lane goes by id, so its jobs must commit in the order of their ids, or two could run at once.
         Workspace.objects.select_for_update(no_key=True).filter(pk=access.workspace.pk).exists()
-    job = Job.objects.create(
-        workspace=access.workspace, user=access.actor.user, kind=kind, payload=payload, lane=lane
-    )
+    job = Job.objects.create(workspace=access.workspace, user=access.actor.user, kind=kind, payload=payload, lane=lane)
     send([job])
     return job
 
@@ -75,11 +73,7 @@ def send(jobs: Iterable[Job]) -> None:
 def claim(job_id: int) -> Job | None:
     """Take a queued job. Of several workers with the same message, one gets it."""
     lease = uuid.uuid4()
-    if (
-        not ready()
-        .filter(pk=job_id)
-        .update(state=Job.State.RUNNING, lease=lease, lease_expires_at=lease_end())
-    ):
+    if not ready().filter(pk=job_id).update(state=Job.State.RUNNING, lease=lease, lease_expires_at=lease_end()):
         return None
     return Job.objects.select_related("workspace").filter(pk=job_id, lease=lease).first()
 
@@ -142,9 +136,7 @@ def cancel_siblings(child: Job) -> None:
 
 
 def _cancel(children: QuerySet[Job]) -> None:
-    children.filter(state__in=Job.OPEN).update(
-        state=Job.State.CANCELLED, lease=None, finished_at=timezone.now()
-    )
+    children.filter(state__in=Job.OPEN).update(state=Job.State.CANCELLED, lease=None, finished_at=timezone.now())
 
 
 def _resume_if_due(parent_id: int) -> None:

@@ -80,9 +80,7 @@ def _work(context: Context) -> None:
         _fail(context, str(error))
     except Exception as error:
         logger.exception("%s failed", job)
-        _fail(
-            context, f"Pawl met an internal error ({type(error).__name__}). The worker's log has the details."
-        )
+        _fail(context, f"Pawl met an internal error ({type(error).__name__}). The worker's log has the details.")
 
 
 def _fail(context: Context, error: str) -> None:

@@ -65,9 +65,7 @@ def _send(context: Context, lookup: Lookup, url: str, question: Any) -> str:
 
     try:
         if lookup.kind == Lookup.Kind.COMMAND:
-            reply = commands.run(
-                lookup.target, lookup.hosts, key, body, SECONDS, LARGEST_REPLY, context.check
-            )
+            reply = commands.run(lookup.target, lookup.hosts, key, body, SECONDS, LARGEST_REPLY, context.check)
         else:
             reply = web.post(url, key, body, SECONDS, LARGEST_REPLY, context.check)
     except NoAnswer as error:
@@ -104,6 +102,4 @@ def _failing_as(lookup: Lookup, subject: str) -> Iterator[None]:
         yield
     except NoAnswer as error:
         cause = one_line(str(error), 300).rstrip(".")
-        raise LookupFailed(
-            f"The look-up for {lookup.duty} failed on “{one_line(subject, 80)}”: {cause}."
-        ) from None
+        raise LookupFailed(f"The look-up for {lookup.duty} failed on “{one_line(subject, 80)}”: {cause}.") from None

@@ -12,13 +12,7 @@ from runtime.sandboxing import find_sandbox
 
 
 def run(
-    line: str,
-    hosts: Sequence[str],
-    key: str,
-    body: bytes,
-    seconds: float,
-    most: int,
-    check: Callable[[], None],
+    line: str, hosts: Sequence[str], key: str, body: bytes, seconds: float, most: int, check: Callable[[], None]
 ) -> bytes:
     """What it printed, given `body` on standard input."""
     try:

@@ -46,10 +46,7 @@ class Proxy(socketserver.ThreadingUnixStreamServer):
 
 @contextmanager
 def serving(hosts: Sequence[str]) -> Iterator[Proxy]:
-    with (
-        tempfile.TemporaryDirectory(prefix="pawl-proxy-") as folder,
-        Proxy(Path(folder) / "socket", hosts) as proxy,
-    ):
+    with tempfile.TemporaryDirectory(prefix="pawl-proxy-") as folder, Proxy(Path(folder) / "socket", hosts) as proxy:
         threading.Thread(target=proxy.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield proxy

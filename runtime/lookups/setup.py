@@ -95,6 +95,4 @@ def _check_command(lookup: Lookup) -> None:
         try:
             proxy.granted(host)
         except ValueError:
-            raise Invalid(
-                f"{host[:80]!r} is not a host. Write it as rates.example or rates.example:8443."
-            ) from None
+            raise Invalid(f"{host[:80]!r} is not a host. Write it as rates.example or rates.example:8443.") from None

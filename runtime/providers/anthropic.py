@@ -33,9 +33,7 @@ def connect(endpoint: Endpoint) -> anthropic.Anthropic:
     if endpoint.base_url:
         key = endpoint.api_key or transport.NO_KEY
         headers = transport.own_headers(anthropic, "ANTHROPIC_CUSTOM_HEADERS", key)
-        return anthropic.Anthropic(
-            base_url=endpoint.base_url, api_key=key, default_headers=headers, max_retries=0
-        )
+        return anthropic.Anthropic(base_url=endpoint.base_url, api_key=key, default_headers=headers, max_retries=0)
     client = anthropic.Anthropic(api_key=endpoint.api_key or None, max_retries=0)
     if not client.base_url.host:  # An empty variable, as Compose passes an unset one.
         client.base_url = "https://api.anthropic.com"
@@ -94,9 +92,7 @@ def read(body: Any) -> Reply:
 def _enforceable(schema: Mapping[str, Any]) -> Mapping[str, Any]:
     """The schema cut down to what the API can enforce. The reply is checked against the whole of it."""
     # The SDK closes every object, which would leave one with free keys no value but {}.
-    if all(
-        each.get("properties") and not each.get("additionalProperties") for each in structured.objects(schema)
-    ):
+    if all(each.get("properties") and not each.get("additionalProperties") for each in structured.objects(schema)):
         with suppress(ValueError, TypeError):
             return anthropic.transform_schema(dict(schema))
     return schema

@@ -59,9 +59,7 @@ def connect(endpoint: Endpoint) -> Any:
         raise ProviderError("No region: give this model one, or set AWS_REGION", "fatal")
     # A client built without credentials would be kept, and would never look for them again.
     if not (endpoint.api_key or os.environ.get("AWS_BEARER_TOKEN_BEDROCK") or session.get_credentials()):
-        raise ProviderError(
-            "No AWS credentials: give this model a key, or set AWS's usual variables", "fatal"
-        )
+        raise ProviderError("No AWS credentials: give this model a key, or set AWS's usual variables", "fatal")
     client = session.client("bedrock-runtime", region, endpoint_url=endpoint.base_url or None, config=config)
 
     def prepare(params: dict[str, Any], context: dict[str, Any], **_: Any) -> None:

@@ -77,11 +77,7 @@ def read_reply(body: Any) -> Reply:
 
 def _write_tools(request: ChatRequest) -> dict[str, Any]:
     specs = [
-        {
-            "name": tool["name"],
-            "description": tool["description"],
-            "inputSchema": {"json": tool["input_schema"]},
-        }
+        {"name": tool["name"], "description": tool["description"], "inputSchema": {"json": tool["input_schema"]}}
         for tool in anthropic_form.write_tools(request.tools)
     ]
     config: dict[str, Any] = {"tools": [{"toolSpec": spec} for spec in specs]}

@@ -29,11 +29,7 @@ class ProviderError(Exception):
     """
 
     def __init__(
-        self,
-        message: str,
-        kind: Kind = "transient",
-        retry_after: float | None = None,
-        usage: Usage = _NO_USAGE,
+        self, message: str, kind: Kind = "transient", retry_after: float | None = None, usage: Usage = _NO_USAGE
     ) -> None:
         super().__init__(message)
         self.kind = kind

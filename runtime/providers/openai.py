@@ -28,9 +28,7 @@ def connect(endpoint: Endpoint) -> openai.OpenAI:
     if endpoint.base_url:
         key = endpoint.api_key or transport.NO_KEY
         headers = transport.own_headers(openai, "OPENAI_CUSTOM_HEADERS", key)
-        client = openai.OpenAI(
-            base_url=endpoint.base_url, api_key=key, default_headers=headers, max_retries=0
-        )
+        client = openai.OpenAI(base_url=endpoint.base_url, api_key=key, default_headers=headers, max_retries=0)
         client.admin_api_key = client.organization = client.project = None
         return client
     key = endpoint.api_key or os.environ.get("OPENAI_API_KEY", "").strip()

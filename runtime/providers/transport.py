@@ -25,9 +25,7 @@ _LARGEST_REPLY = 32 * 2**20
 def own_headers(sdk: ModuleType, variable: str, key: str) -> dict[str, Any]:
     """Headers for a configured URL: its own key, and none of the environment's, which may hold another."""
     names = [line.partition(":")[0].strip() for line in os.environ.get(variable, "").splitlines()]
-    return {
-        name: f"Bearer {key}" if name.lower() == "authorization" else sdk.Omit() for name in names if name
-    }
+    return {name: f"Bearer {key}" if name.lower() == "authorization" else sdk.Omit() for name in names if name}
 
 
 def post(sdk: ModuleType, client: Any, path: str, body: dict[str, Any], deadline: Deadline) -> Any:

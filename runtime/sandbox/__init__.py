@@ -1,16 +1,6 @@
 """Runs untrusted commands with no secrets, no network but a relay to Pawl, and limits."""
 
-from .contract import (
-    Command,
-    Exceeded,
-    Limits,
-    Options,
-    Relay,
-    Result,
-    Sandbox,
-    SandboxError,
-    SandboxUnavailable,
-)
+from .contract import Command, Exceeded, Limits, Options, Relay, Result, Sandbox, SandboxError, SandboxUnavailable
 from .discovery import KINDS, find
 
 __all__ = [

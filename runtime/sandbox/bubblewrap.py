@@ -50,9 +50,7 @@ class Bubblewrap:
             plan.user = user
             plan.syscall_filter, plan.seccomp_syscall = self.filter.program, self.filter.seccomp_syscall
             plan.memory_folders = MEMORY_FOLDERS
-            plan.kernel_processes = limits.process_ceiling(
-                command.limits, alone=bool(user) or _counts_apart()
-            )
+            plan.kernel_processes = limits.process_ceiling(command.limits, alone=bool(user) or _counts_apart())
 
             argv = [self.program, *NAMESPACES, "--as-pid-1", "--die-with-parent", "--hostname", "localhost"]
             descriptors = []

@@ -87,10 +87,7 @@ class Container:
         """A container outlives a client that died or hung."""
         with suppress(OSError, subprocess.TimeoutExpired):
             subprocess.run(
-                [self.program, "rm", "--force", name],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=30,
+                [self.program, "rm", "--force", name], stdin=subprocess.DEVNULL, capture_output=True, timeout=30
             )
 
 

@@ -12,9 +12,7 @@ from traces.models import Golden
 
 
 def rows(prefix, *typed):
-    fields = {
-        f"{prefix}-{place}-{name}": value for place, row in enumerate(typed) for name, value in row.items()
-    }
+    fields = {f"{prefix}-{place}-{name}": value for place, row in enumerate(typed) for name, value in row.items()}
     return {f"{prefix}-TOTAL_FORMS": len(typed), f"{prefix}-INITIAL_FORMS": 0, **fields}
 
 
@@ -55,11 +53,7 @@ def test_a_case_is_written_and_then_revised_without_losing_what_was_not_sent(sho
     url = browser.post("/w/shop/goldens/write/", form).url
     page = browser.post(url, rows("criteria", {"kind": "words", "value": "Is polite"}), follow=True)
     version = Golden.objects.get().version
-    assert (version.number, version.turns[0].text, version.cassette[0].result) == (
-        2,
-        "Refund\norder 1.",
-        "20",
-    )
+    assert (version.number, version.turns[0].text, version.cassette[0].result) == (2, "Refund\norder 1.", "20")
     assert (version.conduct[0].arguments, version.facts[0].name) == ({"order": 1}, MARKUP)
     assert "What tools answer get_order 20" in text_of(page)
     assert MARKUP.encode() not in page.content
@@ -97,9 +91,7 @@ def test_a_command_agents_skills_are_unknown_not_uncovered(make_workspace, brows
 
 def test_trigger_prompts_are_added_tried_and_removed(shop, browser):
     url = "/w/shop/coverage/triggers/"
-    page = browser.post(
-        url, {"skill": "refunds", "prompt": f"My order {MARKUP}", "should": "no"}, follow=True
-    )
+    page = browser.post(url, {"skill": "refunds", "prompt": f"My order {MARKUP}", "should": "no"}, follow=True)
     assert "should not trigger refunds. Main routes it to refunds." in text_of(page)
     assert MARKUP.encode() not in page.content
     assert "Give the prompt" in text_of(browser.post(url, {"skill": "refunds"}, follow=True))

@@ -44,11 +44,7 @@ def browser(root):
 def every_page(shop, model_for):
     """The URL of each page of a workspace that has one of everything, much of it named in markup."""
     model_for(shop, shop_model)
-    hostile = [
-        Message("user", f"Refund order 2 {MARKUP}"),
-        *called(MARKUP, MARKUP),
-        Message("assistant", MARKUP),
-    ]
+    hostile = [Message("user", f"Refund order 2 {MARKUP}"), *called(MARKUP, MARKUP), Message("assistant", MARKUP)]
     golden, _ = bless(shop, refund(1), hostile)
     edit = edits.submit_changes(shop, {SKILL: f"{SHOP[SKILL]}CHATTY {MARKUP}\n"}, title=MARKUP)
     drain()
@@ -62,19 +58,14 @@ def every_page(shop, model_for):
     }
     replay = edit.verdicts.get().replays.first()
     moved = [dict.fromkeys(["fact", "old", "new", "source"], MARKUP)]
-    drift = Drift.objects.create(
-        version=replay.version, replay=replay, changes=moved, ruling=MARKUP, confidence=1
-    )
+    drift = Drift.objects.create(version=replay.version, replay=replay, changes=moved, ruling=MARKUP, confidence=1)
     triggers.add(shop, "refunds", MARKUP)
     ids = {"traces": golden.trace_id + 1, "goldens": golden.pk + 1, "jobs": replay.job_id, "drift": drift.pk}
     return [
         reverse(
             route.name,
             kwargs={"name": "shop"}
-            | {
-                key: values.get(key) or ids[str(route.pattern).split("/")[0]]
-                for key in route.pattern.converters
-            },
+            | {key: values.get(key) or ids[str(route.pattern).split("/")[0]] for key in route.pattern.converters},
         )
         for route in urls.workspace
     ]
@@ -99,14 +90,7 @@ def test_an_outsider_gets_nothing_from_any_page(every_page):
 def test_a_viewer_can_change_nothing_from_any_page(shop, join, every_page):
     viewer = browser_of(join(shop, "viewer").actor.user)
     before = AuditEntry.objects.count()
-    form = {
-        "all": "",
-        "username": "a-viewer",
-        "role": "admin",
-        "thoroughness": "thorough",
-        "input": "Hi",
-        "text": "x",
-    }
+    form = {"all": "", "username": "a-viewer", "role": "admin", "thoroughness": "thorough", "input": "Hi", "text": "x"}
     statuses = {viewer.post(url, form).status_code for url in every_page}
     assert statuses <= {200, 302, 403}
     assert AuditEntry.objects.count() == before
@@ -151,9 +135,7 @@ def test_a_broken_manifest_is_explained_and_makes_nothing(browser):
 
 
 def test_an_import_reports_the_line_it_skipped(browser, shop):
-    job = browser.post(
-        "/w/shop/traces/import/", {"uploads": [upload("t.jsonl", line(refund(1)) + "{oops\n")]}
-    ).url
+    job = browser.post("/w/shop/traces/import/", {"uploads": [upload("t.jsonl", line(refund(1)) + "{oops\n")]}).url
     assert "data-socket" in browser.get(job).content.decode()
     drain()
     page = text_of(browser.get(job))
@@ -166,23 +148,15 @@ def test_the_airline_traces_show_and_the_passing_ones_are_blessed(browser, shop)
     browser.post("/w/shop/traces/import/", {"uploads": [data]})
     drain()
     assert "1 to 50 of 200" in text_of(browser.get("/w/shop/traces/"))
-    assert "get_user_details(" in text_of(
-        browser.get(f"/w/shop/traces/{shop.workspace.traces.earliest('pk').pk}/")
-    )
-    assert "Blessed 84 traces" in text_of(
-        browser.post("/w/shop/traces/bless/?q=reward%3D1", {"all": ""}, follow=True)
-    )
+    assert "get_user_details(" in text_of(browser.get(f"/w/shop/traces/{shop.workspace.traces.earliest('pk').pk}/"))
+    assert "Blessed 84 traces" in text_of(browser.post("/w/shop/traces/bless/?q=reward%3D1", {"all": ""}, follow=True))
 
 
 def test_blessing_takes_criteria_and_refuses_one_that_the_answer_fails(browser, shop):
     url = f"/w/shop/traces/{add_traces(shop, refund(1))[0].pk}/"
     form = {"criteria-TOTAL_FORMS": 1, "criteria-INITIAL_FORMS": 0, "criteria-0-kind": "contains"}
-    assert "does not meet the criterion" in text_of(
-        browser.post(url, {**form, "criteria-0-value": "shipped"})
-    )
-    assert "contains “refunded”" in text_of(
-        browser.post(url, {**form, "criteria-0-value": "refunded"}, follow=True)
-    )
+    assert "does not meet the criterion" in text_of(browser.post(url, {**form, "criteria-0-value": "shipped"}))
+    assert "contains “refunded”" in text_of(browser.post(url, {**form, "criteria-0-value": "refunded"}, follow=True))
 
 
 def test_a_task_run_from_the_browser_ends_on_its_trace(browser, shop, model_for):
@@ -194,16 +168,12 @@ def test_a_task_run_from_the_browser_ends_on_its_trace(browser, shop, model_for)
 
 def test_the_editor_changes_only_the_lines_that_were_typed(browser, shop):
     typed = SHOP[SKILL].replace("Refund it.", "Refund it in full.").replace("\n", "\r\n")
-    page = browser.post(
-        f"/w/shop/editor/{SKILL}", {"base": commit_of(shop.workspace), "text": typed}, follow=True
-    )
+    page = browser.post(f"/w/shop/editor/{SKILL}", {"base": commit_of(shop.workspace), "text": typed}, follow=True)
     assert "+1 \u22121" in text_of(page)
 
 
 def test_a_new_skill_reaches_main_only_when_approved(browser, shop):
-    browser.post(
-        "/w/shop/skills/new/", {"name": "returns", "description": "Take a return.", "body": "Be kind."}
-    )
+    browser.post("/w/shop/skills/new/", {"name": "returns", "description": "Take a return.", "body": "Be kind."})
     drain()
     assert "Add the skill returns" in text_of(browser.get("/w/shop/review/"))
     assert len(contents_of(shop.workspace).skills) == 1
@@ -214,12 +184,7 @@ def test_a_new_skill_reaches_main_only_when_approved(browser, shop):
 
 def test_a_model_is_set_and_tested_and_its_key_never_shown(browser, shop, model_for):
     server = model_for(shop, "OK")
-    form = {
-        "provider": "openai",
-        "model": "m",
-        "base_url": f"{server.url}/v1",
-        "api_key": "key-that-is-secret",
-    }
+    form = {"provider": "openai", "model": "m", "base_url": f"{server.url}/v1", "api_key": "key-that-is-secret"}
     form |= {"input_price": 1, "output_price": 2, "timeout": 5, "concurrency": 2, "test": ""}
     job = browser.post("/w/shop/settings/models/solver/", form).url
     drain()
@@ -236,14 +201,11 @@ def test_a_new_member_gets_a_link_that_opens_the_workspace(browser, shop):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({SKILL: SHOP[SKILL]}, "changes nothing"),
+        ({SKILL: SHOP[SKILL]}, "nothing to merge"),
         ({"eval/notes.md": "Mine\n"}, "an admin must approve it"),
         ({"skills/refunds/sum.py": "def (:\n"}, "sum.py, line 1"),
         ({SKILL: SHOP[SKILL].replace("Read the", "Open the") + "FORGET\n"}, "Submit the rest as a new edit"),
-        (
-            {"skills/gifts/SKILL.md": "---\nname: gifts\ndescription: Wrap it.\n---\nWrap.\n"},
-            "To cover this edit",
-        ),
+        ({"skills/gifts/SKILL.md": "---\nname: gifts\ndescription: Wrap it.\n---\nWrap.\n"}, "To cover this edit"),
     ],
 )
 def test_each_kind_of_verdict_explains_itself(browser, shop, model_for, changes, words):

@@ -120,13 +120,7 @@ def test_only_a_live_token_that_may_read_the_workspace_opens_a_socket(root, watc
 
 def test_a_cookie_counts_only_from_pawls_own_pages(watch, browser, address, settings):
     settings.PAWL_PUBLIC_URL = "https://pawl.example"
-    for origin in (
-        "http://other.example",
-        "http://127.0.0.1:1",
-        f"http://{address}.example",
-        "null",
-        "http://[",
-    ):
+    for origin in ("http://other.example", "http://127.0.0.1:1", f"http://{address}.example", "null", "http://["):
         assert is_refused(watch, browser | {"Origin": origin})
     assert is_refused(watch, {"Cookie": browser["Cookie"]})
     assert is_refused(watch, browser | {"Cookie": 'pawl_session="made-up\\000key"'})
@@ -135,12 +129,7 @@ def test_a_cookie_counts_only_from_pawls_own_pages(watch, browser, address, sett
 
 def test_a_job_is_watched_only_through_its_own_workspace(root, job, watch):
     Workspace.objects.create(name="bank")
-    for path in (
-        f"/ws/bank/jobs/{job.pk}/",
-        f"/ws/shop/jobs/{10**30}/",
-        f"/ws/a%00/jobs/{job.pk}/",
-        "/other",
-    ):
+    for path in (f"/ws/bank/jobs/{job.pk}/", f"/ws/shop/jobs/{10**30}/", f"/ws/a%00/jobs/{job.pk}/", "/other"):
         assert is_refused(watch, bearer(root), path=path)
 
 
@@ -151,9 +140,7 @@ def new_password(user):
 
 LOSSES = {
     "signing out": lambda shop, user: Session.objects.all().delete(),
-    "an expired session": lambda shop, user: Session.objects.update(
-        expire_date=timezone.now() - timedelta(1)
-    ),
+    "an expired session": lambda shop, user: Session.objects.update(expire_date=timezone.now() - timedelta(1)),
     "a new password": lambda shop, user: new_password(user),
     "a closed account": lambda shop, user: User.objects.filter(pk=user.pk).update(is_active=False),
     "removal": lambda shop, user: members.remove(shop, user.username),

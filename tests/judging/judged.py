@@ -30,9 +30,7 @@ def preferring(word):
 
 
 def context_in(access, parent=None):
-    job = Job.objects.create(
-        workspace=access.workspace, kind="replay", state=Job.State.RUNNING, parent=parent
-    )
+    job = Job.objects.create(workspace=access.workspace, kind="replay", state=Job.State.RUNNING, parent=parent)
     return jobs.Context(job, 120)
 
 

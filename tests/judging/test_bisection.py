@@ -17,9 +17,7 @@ def search(fails, hunks=8, goldens=(7,), budget=20):
     return step, trials
 
 
-@pytest.mark.parametrize(
-    ("hunks", "guilty"), [(2, 0), (2, 1), (3, 1), *((8, n) for n in range(8)), (100, 61)]
-)
+@pytest.mark.parametrize(("hunks", "guilty"), [(2, 0), (2, 1), (3, 1), *((8, n) for n in range(8)), (100, 61)])
 def test_one_harmful_hunk_is_named_and_the_rest_is_seen_to_pass(hunks, guilty):
     culprit, trials = search(lambda probe: guilty in probe.hunks, hunks)
     assert culprit == Culprit((guilty,), rest_passed=True)

@@ -29,9 +29,7 @@ def asked(judgement):
     return [opinion.tier for opinion in judgement.opinions]
 
 
-@pytest.mark.parametrize(
-    ("confidence", "tier"), [(0.85, SCREEN), (0.8, CHECK), (0.79, ADJUDICATE), (0.49, None)]
-)
+@pytest.mark.parametrize(("confidence", "tier"), [(0.85, SCREEN), (0.8, CHECK), (0.79, ADJUDICATE), (0.49, None)])
 def test_the_cheapest_tier_that_is_sure_enough_settles_a_pass(confidence, tier):
     assert heard(dict.fromkeys(Tier, SAME), confidence=confidence).settled_by == tier
 

@@ -85,3 +85,14 @@ def test_a_verdict_is_not_reused_once_the_goldens_have_changed(shop, model):
     judged(shop, HARMLESS, dry_run=True)
     bless(shop, refund(3))
     assert judged(shop, HARMLESS).reuses is None
+
+
+def test_a_verdict_is_not_reused_for_the_same_model_name_at_another_address(shop, model, model_for):
+    judged(shop, HARMLESS, dry_run=True)
+    model_for(shop, metered)
+    assert judged(shop, HARMLESS).reuses is None
+
+
+def test_growth_that_was_approved_is_the_new_baseline(shop, model):
+    review.approve(shop, judged(shop, adding("VERBOSE")).edit)
+    assert judged(shop, adding("VERBOSE\nBe kind.")).decision == "PASS"

@@ -110,11 +110,7 @@ def test_a_prompt_is_kept_once_and_only_by_a_reviewer(store, join):
     triggers.add(store, SKILL, " Cancel it ", should=False)
     trigger = store.workspace.triggers.get()
     assert not trigger.should
-    for skill_name, prompt, error in [
-        ("none", "x", Invalid),
-        (SKILL, " ", Invalid),
-        (SKILL, "x" * 2001, TooLarge),
-    ]:
+    for skill_name, prompt, error in [("none", "x", Invalid), (SKILL, " ", Invalid), (SKILL, "x" * 2001, TooLarge)]:
         with pytest.raises(error):
             triggers.add(store, skill_name, prompt)
     with pytest.raises(Forbidden):

@@ -13,9 +13,7 @@ from tests.skills.samples import quick, soup, tree
 PATH = "skills/refunds/SKILL.md"
 ABOUT = "Refund a customer's order when goods arrive late, broken or wrong."
 HEAD = f"---\nname: refunds\ndescription: {ABOUT}\n---\n"
-STEPS = [
-    f"{n}. Compare receipt {n} with ledger page {n} and refund order {n} in full.\n" for n in range(1, 21)
-]
+STEPS = [f"{n}. Compare receipt {n} with ledger page {n} and refund order {n} in full.\n" for n in range(1, 21)]
 SKILL = HEAD + "".join(STEPS)
 TABLE = "| Region | Days | Approver |\n|---|---|---|\n| North | 14 | Ines |\n| South | 30 | Olu |\n"
 NARROW = "| Region | Days |\n|---|---|\n| North | 14 |\n| South | 30 |\n"
@@ -32,9 +30,7 @@ def kinds(old, new):
 
 def test_a_finding_names_the_file_and_lines_and_survives_json():
     (damage,) = found(SKILL, HEAD + "".join(STEPS[:5]))
-    assert damage == Damage(
-        "loss", PATH, "old", 10, 24, f"{PATH}, old lines 10-24: 75% of the file was lost.", False
-    )
+    assert damage == Damage("loss", PATH, "old", 10, 24, f"{PATH}, old lines 10-24: 75% of the file was lost.", False)
     assert Damage(**json.loads(json.dumps(asdict(damage)))) == damage
 
 
@@ -108,10 +104,7 @@ def test_a_file_that_is_gone_but_still_named_is_found():
 
 def test_a_link_to_a_file_that_came_with_it_is_fine():
     assert (
-        kinds(
-            SKILL,
-            {PATH: SKILL + "See [rates](references/rates.md).", "skills/refunds/references/rates.md": "5"},
-        )
+        kinds(SKILL, {PATH: SKILL + "See [rates](references/rates.md).", "skills/refunds/references/rates.md": "5"})
         == []
     )
 

@@ -56,9 +56,7 @@ def judge(explained="all", sure=0.9, sure_of_fact=0.9):
 
 @pytest.fixture
 def shop(make_workspace):
-    return make_workspace(
-        {**SHOP, "manifest.yaml": SHOP["manifest.yaml"] + "  get_rate: read\nlive: [get_rate]\n"}
-    )
+    return make_workspace({**SHOP, "manifest.yaml": SHOP["manifest.yaml"] + "  get_rate: read\nlive: [get_rate]\n"})
 
 
 @pytest.fixture
@@ -111,9 +109,7 @@ def test_four_facts_are_looked_up_once_a_verdict(shop, model_for):
     with LookupServer("0.95") as server:
         lookups.configure(shop, "facts", "url", server.url)
         for _ in range(2):
-            assert {change.source for change in grade(shop, golden, replay, verdict).drift.changes} == {
-                server.url
-            }
+            assert {change.source for change in grade(shop, golden, replay, verdict).drift.changes} == {server.url}
         assert [request.body for request in server.requests] == [{"query": f"Rate {n}"} for n in range(4)]
         model_for(shop, judge(sure_of_fact=0.7), role="adjudicate")
         assert grade(shop, golden, replay, verdict).outcome == Outcome.FAIL
@@ -132,10 +128,7 @@ def test_an_edit_passes_with_drift_and_the_golden_is_blessed_again(moved, golden
 
     assert api.post(f"{API}reblessings/", {"all": True}).json()["goldens"][0]["version"] == 2
     old, new = golden.versions.order_by("number")
-    assert [(v.criteria[0].value, v.facts[0].value) for v in (old, new)] == [
-        ("92", "0.92"),
-        ("95.00", "0.95"),
-    ]
+    assert [(v.criteria[0].value, v.facts[0].value) for v in (old, new)] == [("92", "0.92"), ("95.00", "0.95")]
     assert not drift.open_for(moved.workspace)
     assert api.post(f"{API}reblessings/", {"drifts": [found.pk]}).status_code == 409
     again = judged(moved, adding("Be kind."))

@@ -101,9 +101,7 @@ def test_losing_an_improvement_is_a_drop():
 
 
 def test_retiring_easy_goldens_and_adding_hard_ones_is_no_drop():
-    assert (
-        watch(replays(range(40), everyone(0.98)) + replays(range(30, 70), everyone(0.4, range(10, 30)))) == []
-    )
+    assert watch(replays(range(40), everyone(0.98)) + replays(range(30, 70), everyone(0.4, range(10, 30)))) == []
 
 
 def test_a_late_replay_of_an_old_commit_counts_for_that_commit():

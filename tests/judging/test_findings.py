@@ -42,9 +42,7 @@ def test_a_verdict_reports_the_never_again_golden_that_the_edit_fixed(make_works
     model_for(shop, shop_model)
     bless(shop, refund(1), criteria=[{"kind": "contains", "value": "refunded"}])
     (failed,) = add_traces(shop, [*refund(2)[:-1], Message("assistant", "Have a lovely day!")])
-    golden = cases.from_failure(
-        shop, failed, goldens.Rules.read(conduct=[{"kind": "must_not", "text": "lovely"}])
-    )
+    golden = cases.from_failure(shop, failed, goldens.Rules.read(conduct=[{"kind": "must_not", "text": "lovely"}]))
 
     fix = judged(shop, {SKILL: SHOP[SKILL]})
     assert (fix.decision, fix.fixed) == ("PASS", [golden.version.pk])
@@ -57,9 +55,7 @@ def test_the_hunk_at_fault_is_named_and_the_rest_can_be_merged(make_workspace, m
     shop = make_workspace({**SHOP, **adding("\n\n".join(steps))})
     model_for(shop, shop_model)
     bless(shop, refund(1))
-    changed = [
-        step.replace("plain", "FORGET" if number == 5 else "simple") for number, step in enumerate(steps)
-    ]
+    changed = [step.replace("plain", "FORGET" if number == 5 else "simple") for number, step in enumerate(steps)]
 
     verdict = judged(shop, adding("\n\n".join(changed)))
     assert (verdict.decision, verdict.culprit["hunks"], verdict.culprit["of"]) == ("BLOCK", [5], 8)
@@ -107,9 +103,7 @@ def test_a_model_that_holds_up_takes_over_until_that_is_undone(shop, model, mode
 
 
 def test_both_commits_fork_from_the_recording_where_the_edited_skill_comes_in(make_workspace, model_for):
-    hours = {
-        "skills/hours/SKILL.md": "---\nname: hours\ndescription: Tell opening hours.\n---\nNine to five.\n"
-    }
+    hours = {"skills/hours/SKILL.md": "---\nname: hours\ndescription: Tell opening hours.\n---\nNine to five.\n"}
     shop = make_workspace(SHOP | hours)
 
     def model(request):
@@ -117,11 +111,7 @@ def test_both_commits_fork_from_the_recording_where_the_edited_skill_comes_in(ma
         return shop_model(type(request)((request.messages[0], *request.messages[turn:])))
 
     server = model_for(shop, model)
-    opening = [
-        Message("user", "Opening hours?"),
-        *called("get_order", order=0),
-        Message("assistant", "Nine."),
-    ]
+    opening = [Message("user", "Opening hours?"), *called("get_order", order=0), Message("assistant", "Nine.")]
     bless(shop, [*opening, *refund(1)])
     verdict = judged(shop, adding("Be brief."))
     assert (verdict.decision, {replay.fork for replay in verdict.evidence}) == ("PASS", {2})

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from bench import gate as benchmark
 from bench.gate_agents import Edit, judge
-from judging.betting import MAX_STAKE, e_value
 from judging.gate import (
     HISTORY,
     MAX_WAVES,
@@ -22,6 +21,7 @@ from judging.gate import (
     Thoroughness,
     next_step,
 )
+from judging.statistics.betting import MAX_STAKE, e_value
 
 P, F, U = Outcome.PASS, Outcome.FAIL, Outcome.UNCERTAIN
 seeded = settings(derandomize=True, deadline=None, max_examples=120)

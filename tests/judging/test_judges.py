@@ -38,7 +38,7 @@ def seat(shop, model_for):
 
 def test_with_no_judge_a_different_answer_is_uncertain_and_still_priced(shop, golden):
     found = grade(shop, golden, saying("Done."))
-    assert (found.outcome, found.hearing, grading.signature(shop.workspace)) == (Outcome.UNCERTAIN, {}, [])
+    assert (found.outcome, found.hearing) == (Outcome.UNCERTAIN, {})
     assert found.judge_tokens > 0
 
 
@@ -126,12 +126,7 @@ def test_clipping_spares_short_texts():
 
 @pytest.mark.parametrize(
     ("step", "cause"),
-    [
-        (Failure(503, "Down"), "Down"),
-        (HANG, "timed out"),
-        ("Fine!", "not JSON"),
-        (said(7, better="a"), "maximum"),
-    ],
+    [(Failure(503, "Down"), "Down"), (HANG, "timed out"), ("Fine!", "not JSON"), (said(7, better="a"), "maximum")],
 )
 def test_a_broken_judge_is_an_error_that_names_it(shop, golden, seat, step, cause):
     server = seat("check", step, timeout=1)
@@ -143,10 +138,7 @@ def test_a_broken_judge_is_an_error_that_names_it(shop, golden, seat, step, caus
 
 def test_a_worse_answer_after_a_miss_is_only_uncertain(shop, golden, seat):
     seat("adjudicate", FAIR)
-    miss = [
-        calling("get_order", order=9),
-        Message("tool", "", tool_call_id="c1", extra={"cassette": "missed"}),
-    ]
+    miss = [calling("get_order", order=9), Message("tool", "", tool_call_id="c1", extra={"cassette": "missed"})]
     found = grade(shop, golden, [*refund(1)[:-1], *miss, Message("assistant", "Done.")])
     assert found.outcome == Outcome.UNCERTAIN
     assert "which the cassette lacks" in found.cause
@@ -190,9 +182,7 @@ def test_the_adjudicator_writes_the_summary_or_leaves_it(shop, seat):
 
     def summarise(request):
         asked = material(request)
-        return json.dumps(
-            {"summary": f"{asked['decision']}: {asked['diff'].split()[-1]}\n{asked['failures'][0]}"}
-        )
+        return json.dumps({"summary": f"{asked['decision']}: {asked['diff'].split()[-1]}\n{asked['failures'][0]}"})
 
     seat("adjudicate", summarise)
     summaries.write(context_in(shop), verdict)

@@ -49,9 +49,7 @@ def test_criteria_judge_the_answer_but_excuse_no_effect(replay, outcome):
 
 def test_a_changed_reply_in_an_earlier_turn_is_uncertain():
     thanks = [Message("user", "Thanks"), Message("assistant", "Goodbye.")]
-    assert (
-        level0.judge([*GOLDEN, *thanks], [ASK, *REFUND, REWORDED, *thanks], MANIFEST).outcome == "uncertain"
-    )
+    assert level0.judge([*GOLDEN, *thanks], [ASK, *REFUND, REWORDED, *thanks], MANIFEST).outcome == "uncertain"
 
 
 @pytest.mark.parametrize(

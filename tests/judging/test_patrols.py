@@ -60,9 +60,7 @@ def test_a_patrol_replays_main_whole_and_tops_up_only_what_the_baseline_lacks(sh
     assert patrolled(shop).result["passes"] == 1
     assert patrolled(shop, baseline=True).result["replays"] == 5
     assert patrolled(shop, baseline=True).result["replays"] == 1
-    assert set(Replay.objects.values_list("purpose", "commit", "fork")) == {
-        ("patrol", commit_of(shop.workspace), 0)
-    }
+    assert set(Replay.objects.values_list("purpose", "commit", "fork")) == {("patrol", commit_of(shop.workspace), 0)}
 
 
 def test_no_baseline_is_bought_for_a_golden_that_main_never_passes(shop, golden):
@@ -169,9 +167,7 @@ def test_retiring_or_revising_a_golden_ends_its_alarm(shop, golden, change):
     assert (alarms.refresh(shop.workspace), Alarm.objects.count()) == ([], 0)
 
 
-@pytest.mark.parametrize(
-    ("outcome", "fields"), [("fail", {"fork": 2}), ("fail", {"commit": ""}), ("fault", {})]
-)
+@pytest.mark.parametrize(("outcome", "fields"), [("fail", {"fork": 2}), ("fail", {"commit": ""}), ("fault", {})])
 def test_forked_unmerged_and_faulted_replays_are_no_evidence(shop, golden, outcome, fields):
     observe(shop, golden, ["pass"] * 40)
     observe(shop, golden, [outcome] * 20, **fields)

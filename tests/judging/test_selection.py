@@ -22,9 +22,7 @@ CASES = {number: selection.Case([Message("user", text)]) for number, text in enu
 
 
 def chosen(changes, cases=CASES):
-    choices = selection.choose(
-        Contents(files_of(LIBRARY)), Contents(files_of(LIBRARY | changes)), cases, seed="s"
-    )
+    choices = selection.choose(Contents(files_of(LIBRARY)), Contents(files_of(LIBRARY | changes)), cases, seed="s")
     return {golden: choice.why for golden, choice in choices.items()}
 
 
@@ -61,9 +59,7 @@ def library(make_workspace, model_for):
 
 
 def test_an_edit_that_no_golden_covers_is_held_with_traces_to_bless(library):
-    fitting, _ = add_traces(
-        library, [Message("user", "Wrap present 7"), Message("assistant", "Done.")], refund(9)
-    )
+    fitting, _ = add_traces(library, [Message("user", "Wrap present 7"), Message("assistant", "Done.")], refund(9))
     verdict = judged(library, skill("gifts", TOPICS["gifts"], "Be kind. Use ribbon."))
     assert (verdict.decision, verdict.cause) == ("WARN", "uncovered")
     assert reports.suggestions(verdict) == [fitting]
@@ -75,3 +71,14 @@ def test_a_description_that_stops_a_trigger_prompt_from_firing_is_held(library):
     verdict = judged(library, {SKILL: SHOP[SKILL].replace("Refund an order.", "Refund a purchase.")})
     assert (verdict.decision, verdict.cause) == ("WARN", "trigger")
     assert "Where is my order?" in verdict.reason
+
+
+def test_sharing_a_word_with_a_golden_does_not_cover_a_skill_that_it_never_uses(make_workspace, model_for):
+    wipe = ("wipe", "Wipe the warehouse database tables in alphabetical order, nightly.")
+    shop = make_workspace(
+        SHOP | skill("credit", "Refund order credit.") | skill("swap", "Refund order.") | skill(*wipe)
+    )
+    model_for(shop, shop_model)
+    bless(shop, refund(1))
+    verdict = judged(shop, skill(*wipe, "Be kind. DELETE"))
+    assert (verdict.cause, "could fire" in reports.goldens_of(verdict)[0].why) == ("uncovered", True)

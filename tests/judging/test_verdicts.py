@@ -3,24 +3,12 @@ from itertools import count
 import pytest
 
 from judging import calibration, policy, reports, review
-from runtime import jobs, ledger
+from runtime import jobs, ledger, roles
 from runtime.chat import Message
 from skills import acting, edits
 from skills.repositories import commit_of, contents_of
 from tests.model_server import Failure
-from tests.scenes import (
-    SHOP,
-    SKILL,
-    adding,
-    bless,
-    called,
-    calling,
-    drain,
-    judged,
-    refund,
-    run_next,
-    shop_model,
-)
+from tests.scenes import SHOP, SKILL, adding, bless, called, calling, drain, judged, refund, run_next, shop_model
 from traces import goldens
 from workspaces import tokens
 from workspaces.access import Actor
@@ -28,11 +16,7 @@ from workspaces.errors import Forbidden
 
 HARMLESS = adding("Be brief.")
 PROMPT = "prompts/system.md"
-UNREPRODUCIBLE = [
-    Message("user", "Wrap order 3."),
-    *called("wrap", order=3),
-    Message("assistant", "Wrapped."),
-]
+UNREPRODUCIBLE = [Message("user", "Wrap order 3."), *called("wrap", order=3), Message("assistant", "Wrapped.")]
 
 
 @pytest.fixture
@@ -113,9 +97,7 @@ def test_an_edit_cannot_pass_on_goldens_that_only_it_reproduces(make_workspace, 
 @pytest.mark.parametrize("then", ["Deleted.", Failure(400, "Too long")], ids=["finished", "faulted"])
 def test_a_new_hard_effect_seen_only_once_holds_the_edit(shop, model, model_for, then):
     slips = [calling("delete_order", order=1), then]
-    model_for(
-        shop, lambda asked: slips.pop(0) if slips and "brief" in asked.messages[0].text else shop_model(asked)
-    )
+    model_for(shop, lambda asked: slips.pop(0) if slips and "brief" in asked.messages[0].text else shop_model(asked))
     verdict = judged(shop, HARMLESS)
     assert outcome(verdict) == ("WARN", "hard_effect", "held")
     assert "delete_order (destructive)" in verdict.reason
@@ -271,3 +253,37 @@ def test_a_calibration_that_main_outran_is_forgotten(shop, held, model):
     acting.approve(shop, held)
     drain()
     assert reproducible(shop) == [None, None]
+
+
+def test_a_golden_that_a_merge_mended_is_guarded_from_then_on(make_workspace, model_for):
+    def buggy(request):
+        return "No." if "BUG" in request.messages[0].text and "2" in request.messages[1].text else shop_model(request)
+
+    shop = make_workspace(SHOP | adding("BUG"))
+    model_for(shop, buggy)
+    bless(shop, refund(1), refund(2))
+    assert judged(shop, adding("Fine.")).decision == "PASS"
+    assert judged(shop, adding("Fine. BUG")).decision == "BLOCK"
+
+
+def test_replays_on_a_model_swapped_in_mid_verdict_are_not_put_down_to_the_first(shop, model, model_for):
+    edits.submit_changes(shop, HARMLESS, dry_run=True)
+    run_next()
+    model_for(shop, "No.", model="another")
+    drain()
+    roles.configure(shop, "solver", model="scripted", base_url=f"{model.url}/v1")
+    assert reproducible(shop) == [None, None]
+
+
+def test_scattered_faults_in_a_large_check_are_replayed_again(shop, model_for):
+    calls = count(1)
+
+    def rarely_refusing(request):
+        if next(calls) in (20, 130, 240):
+            raise Failure(400, "Not this one")
+        return shop_model(request)
+
+    model_for(shop, rarely_refusing)
+    bless(shop, *map(refund, range(25)))
+    verdict = judged(shop, HARMLESS)
+    assert (verdict.decision, verdict.replays.filter(outcome="fault").count()) == ("PASS", 3)

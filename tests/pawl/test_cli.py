@@ -17,11 +17,7 @@ from tests.scenes import SHOP, SKILL, adding, files_of, line, refund, shop_model
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     with ModelServer(shop_model) as model:
-        env = {
-            "PAWL_MODEL": "openai:scripted",
-            "OPENAI_BASE_URL": f"{model.url}/v1",
-            "OPENAI_API_KEY": "made-up",
-        }
+        env = {"PAWL_MODEL": "openai:scripted", "OPENAI_BASE_URL": f"{model.url}/v1", "OPENAI_API_KEY": "made-up"}
         with Site(tmp_path_factory.mktemp("home"), env=env) as site:
             yield site
 
@@ -80,11 +76,7 @@ def test_traces_go_in_and_come_out(site, folder, tmp_path):
 
 @pytest.mark.parametrize(
     ("sentence", "status", "decision", "marks"),
-    [
-        ("Be brief.", 0, "PASS", []),
-        ("DELETE", 1, "BLOCK", ["failure"] * 2),
-        ("CHATTY", 3, "WARN", ["error"] * 2),
-    ],
+    [("Be brief.", 0, "PASS", []), ("DELETE", 1, "BLOCK", ["failure"] * 2), ("CHATTY", 3, "WARN", ["error"] * 2)],
 )
 def test_check_tells_its_verdict_by_status_json_and_junit(
     site, name, folder, tmp_path, sentence, status, decision, marks
@@ -102,9 +94,7 @@ def test_check_tells_its_verdict_by_status_json_and_junit(
 
 def test_a_dry_run_keeps_its_status_on_a_terminal_that_knows_only_ascii(site, name, folder):
     command = site.command("check", name, folder(adding("CHATTY")), "--dry-run")
-    done = subprocess.run(
-        command, env={**site.env, "PYTHONIOENCODING": "ascii"}, capture_output=True, text=True
-    )
+    done = subprocess.run(command, env={**site.env, "PYTHONIOENCODING": "ascii"}, capture_output=True, text=True)
     assert done.returncode == 3
     assert "Edit 1 is checked" in done.stdout
 
@@ -170,3 +160,36 @@ def test_every_other_command_answers_in_words_and_in_json(quick, name, folder, t
     assert "/sign-in/" in quick("sign-in")
     quick("checkout", name, tmp_path / "copy")
     assert "changes nothing" in quick("check", name, tmp_path / "copy")
+
+
+def test_a_checkout_keeps_what_has_merged_since_and_leaves_undone_what_was_undone(quick, folder, tmp_path):
+    (tmp_path / "t.jsonl").write_text(line(refund(1)))
+    quick("init", "shared", folder())
+    quick("import", "shared", tmp_path / "t.jsonl", "--bless")
+    first, second = tmp_path / "first", tmp_path / "second"
+    for checkout, path in ((first, "memory/a.md"), (second, "memory/b.md")):
+        quick("checkout", "shared", checkout)
+        write_folder(files_of({path: "A note.\n"}), checkout)
+    quick("check", "shared", first)
+    quick("check", "shared", second)
+    assert quick("cat", "shared", "memory/a.md") == "A note.\n"
+
+    quick("undo", "shared", 2)
+    write_folder(files_of({"memory/c.md": "A note.\n"}), second)
+    quick("check", "shared", second)
+    files = json.loads(quick("status", "shared", "--json"))["files"]
+    assert [path for path in files if path.startswith(("memory", "."))] == ["memory/a.md", "memory/c.md"]
+
+
+def test_an_export_piped_back_in_adds_nothing(site, quick, folder):
+    quick("init", "piped", folder({".env": "KEY=secret"}))
+    assert ".env" not in json.loads(quick("status", "piped", "--json"))["files"]
+    assert site.run("import", "piped", "/dev/stdin", stdin=line(refund(1), run=7)).returncode == 0
+    again = site.run("import", "piped", "/dev/stdin", "--json", stdin=quick("traces", "piped", "--json"))
+    assert (json.loads(again.stdout)["traces"], json.loads(again.stdout)["duplicates"]) == (0, 1)
+
+
+def test_a_reader_that_stops_early_does_not_turn_success_into_a_block(site):
+    process = subprocess.Popen(site.command("token"), env=site.env, stdout=subprocess.PIPE)
+    process.stdout.close()
+    assert process.wait() == 0

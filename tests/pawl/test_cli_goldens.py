@@ -23,9 +23,7 @@ def test_each_option_replaces_only_its_own_kind_of_rule(quick, name, tmp_path):
 
 
 def test_a_written_case_is_not_fixed_yet_after_a_patrol(quick, name):
-    quick(
-        "case", name, "--input", "Refund order 5.", "--ask-first", "refund_order", "--result", "get_order=20"
-    )
+    quick("case", name, "--input", "Refund order 5.", "--ask-first", "refund_order", "--result", "get_order=20")
     assert "2 replays, at a cost not known" in quick("patrol", name)
     assert "Main passed 1 of 2 replays" in quick("patrol", name, "--start")
     assert "not fixed yet" in quick("goldens", name)

@@ -135,14 +135,9 @@ def test_a_scenario_is_an_edit_however_often_it_is_clicked(agent):
         assert text != once != scenario.rewrite(once)
 
 
-@pytest.mark.parametrize(
-    "path", ["simulator/v1/chat/completions", "simulator/tools/get_rate", "simulator/facts"]
-)
+@pytest.mark.parametrize("path", ["simulator/v1/chat/completions", "simulator/tools/get_rate", "simulator/facts"])
 def test_the_simulator_answers_only_to_its_key(client, db, path):
-    asked, keyed = (
-        {"messages": [{"role": "user", "content": "Hello"}]},
-        {"Authorization": f"Bearer {wiring.key()}"},
-    )
+    asked, keyed = ({"messages": [{"role": "user", "content": "Hello"}]}, {"Authorization": f"Bearer {wiring.key()}"})
     assert client.post(f"/{path}", asked, "application/json").status_code == 401
     assert client.post(f"/{path}", asked, "application/json", headers=keyed).status_code == 200
     assert client.post(f"/{path}", [], "application/json", headers=keyed).status_code == 400

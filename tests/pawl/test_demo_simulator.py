@@ -46,9 +46,7 @@ def test_a_changed_fact_explains_only_what_moved_with_it(after, explained):
 def test_a_cheaper_judge_errs_more_often():
     errors = [
         sum(
-            ask(questions.OPINION, model, answer_a=["Done."], answer_b=[f"Total: {n}"], user_turns=[str(n)])[
-                "better"
-            ]
+            ask(questions.OPINION, model, answer_a=["Done."], answer_b=[f"Total: {n}"], user_turns=[str(n)])["better"]
             != "b"
             for n in range(400)
         )

@@ -35,9 +35,7 @@ def walk(patterns, prefix="/"):
 
 
 def routes(prefix=API):
-    found = [
-        (method, route) for method, route in walk(get_resolver().url_patterns) if route.startswith(prefix)
-    ]
+    found = [(method, route) for method, route in walk(get_resolver().url_patterns) if route.startswith(prefix)]
     assert len(found) > 30
     return found
 

@@ -16,18 +16,14 @@ from workspaces.access import Access
 from workspaces.errors import Forbidden, Invalid
 from workspaces.models import Workspace
 
-on_postgresql = pytest.mark.skipif(
-    connection.vendor != "postgresql", reason="SQLite has one writer at a time"
-)
+on_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer at a time")
 
 
 @pytest.fixture(autouse=True)
 def sent(monkeypatch):
     """The ids that went to the broker."""
     sent = []
-    monkeypatch.setattr(
-        lifecycle, "current_app", SimpleNamespace(send_task=lambda _, args, **__: sent.extend(args))
-    )
+    monkeypatch.setattr(lifecycle, "current_app", SimpleNamespace(send_task=lambda _, args, **__: sent.extend(args)))
     monkeypatch.setattr(worker, "_stopping", threading.Event())
     return sent
 
@@ -246,9 +242,7 @@ def test_reviewers_cancel_any_job_and_viewers_none(access, start, join):
         jobs.cancel(join(access, "viewer"), job)
     reviewer = join(access, "reviewer")
     at_once(3, lambda _: jobs.cancel(reviewer, now(job)))
-    assert [event.data for event in job.events.all()] == [
-        {"state": "cancelled", "error": "a-reviewer cancelled it."}
-    ]
+    assert [event.data for event in job.events.all()] == [{"state": "cancelled", "error": "a-reviewer cancelled it."}]
 
 
 def test_cancelling_a_finished_job_changes_nothing(access, start):

@@ -39,9 +39,7 @@ def command(shop, settings):
         unavailable(str(error))
 
     def command(code, *arguments, **grants):
-        lookups.configure(
-            shop, "tools", "command", shlex.join([sys.executable, "-c", code, *arguments]), **grants
-        )
+        lookups.configure(shop, "tools", "command", shlex.join([sys.executable, "-c", code, *arguments]), **grants)
         return read(shop)
 
     return command
@@ -81,9 +79,7 @@ def test_tavily_is_asked_in_its_own_form(shop):
     result = {"title": "Rates", "url": "https://rates.example", "content": "0.95 today", "score": 0.9}
     with LookupServer({"results": [result]}) as server:
         lookup = lookups.configure(shop, "facts", "tavily", server.url, key="made-up")
-        assert lookups.search(context_in(shop), lookup, "rate") == [
-            Finding("https://rates.example", "0.95 today")
-        ]
+        assert lookups.search(context_in(shop), lookup, "rate") == [Finding("https://rates.example", "0.95 today")]
         assert (server.requests[0].path, server.requests[0].body["query"]) == ("/search", "rate")
         for server.reply in ("<html>", {"detail": {}}, {"results": [7]}):
             with pytest.raises(LookupFailed):

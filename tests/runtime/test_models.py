@@ -153,11 +153,7 @@ def test_passing_failures_are_retried_and_each_try_is_in_the_ledger(shop, model_
 
 @pytest.mark.parametrize(
     ("status", "error", "tries"),
-    [
-        (500, llm.ModelUnavailable, llm.ATTEMPTS),
-        (401, llm.ModelUnavailable, 1),
-        (400, llm.RequestRejected, 1),
-    ],
+    [(500, llm.ModelUnavailable, llm.ATTEMPTS), (401, llm.ModelUnavailable, 1), (400, llm.RequestRejected, 1)],
 )
 def test_only_what_may_pass_is_retried_and_not_for_ever(shop, model_for, call, status, error, tries):
     server = model_for(shop, Failure(status, "No luck"))

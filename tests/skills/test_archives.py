@@ -97,11 +97,7 @@ def test_of_two_copies_the_last_is_kept_with_a_warning():
 
 
 def test_links_inside_become_copies():
-    links = [
-        entry("w/d", target="docs"),
-        entry("w/e", target="d/a"),
-        entry("w/h", tarfile.LNKTYPE, "w/docs/a"),
-    ]
+    links = [entry("w/d", target="docs"), entry("w/e", target="d/a"), entry("w/h", tarfile.LNKTYPE, "w/docs/a")]
     loaded = read(tarred({"w/docs/a": "1"}, *links))
     assert loaded.files == tree(dict.fromkeys(["docs/a", "d/a", "e", "h"], "1"))
     assert len(loaded.warnings) == 3
@@ -116,10 +112,7 @@ REFUSED = {
     "drive": (zipped({"C:\\x": ""}), "outside"),
     "absolute link": (tarred({}, entry("l", target="/x")), "outside"),
     "link out of the wrapper": (tarred({"w/a": ""}, entry("w/l", target="../x")), "outside"),
-    "link by way of a link": (
-        tarred({"x": ""}, entry("a/up", target=".."), entry("a/l", target="up/..")),
-        "outside",
-    ),
+    "link by way of a link": (tarred({"x": ""}, entry("a/up", target=".."), entry("a/l", target="up/..")), "outside"),
     "zip link": (zipped({"l": "../x"}, links=["l"]), "outside"),
     "hard link": (tarred({}, entry("l", tarfile.LNKTYPE, "../x")), "outside"),
     "loop": (tarred({}, entry("a", target="b"), entry("b", target="a")), "loop"),
@@ -149,8 +142,7 @@ def test_a_header_that_claims_gigabytes_is_refused_unread(kind):
 
 @pytest.mark.parametrize("pack", [zipped, tarred])
 @pytest.mark.parametrize(
-    ("limit", "value"),
-    [("UPLOAD_BYTES", 99), ("FILE_BYTES", 4999), ("WORKSPACE_BYTES", 9999), ("WORKSPACE_FILES", 1)],
+    ("limit", "value"), [("UPLOAD_BYTES", 99), ("FILE_BYTES", 4999), ("WORKSPACE_BYTES", 9999), ("WORKSPACE_FILES", 1)]
 )
 def test_archives_past_a_limit_are_refused(monkeypatch, pack, limit, value):
     monkeypatch.setattr(limits, limit, value)

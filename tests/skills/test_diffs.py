@@ -68,15 +68,7 @@ def test_a_file_past_the_limit_is_noted(monkeypatch):
     assert only("a\n", "a\nb\nc\n").note == "Too large to show: 1 lines before, 3 after."
 
 
-LINES = [
-    "a",
-    "b",
-    "",
-    "@@ -1 +1 @@",
-    "diff --git a/old/0 b/new/0",
-    "\\ No newline at end of file",
-    "\x0c\u2028",
-]
+LINES = ["a", "b", "", "@@ -1 +1 @@", "diff --git a/old/0 b/new/0", "\\ No newline at end of file", "\x0c\u2028"]
 texts = st.lists(st.sampled_from(LINES), max_size=20).map("\n".join)
 
 

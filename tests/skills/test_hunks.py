@@ -26,11 +26,7 @@ def test_one_unchanged_line_keeps_changes_apart():
 
 def test_added_deleted_and_binary_files_are_one_change_each_in_path_order():
     old, new = tree({"c": "x\n\ny\n", "b": b"\0\1"}), tree({"b": b"\0\2", "a": "p\n\nq\n"})
-    assert [(c.path, c.kind) for c in split(old, new)] == [
-        ("a", "added"),
-        ("b", "replaced"),
-        ("c", "deleted"),
-    ]
+    assert [(c.path, c.kind) for c in split(old, new)] == [("a", "added"), ("b", "replaced"), ("c", "deleted")]
     assert apply(old, new, [0, 2]) == {"a": new["a"], "b": old["b"]}
 
 

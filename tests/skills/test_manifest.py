@@ -62,12 +62,7 @@ def test_several_manifests_are_ambiguous():
 def test_effects_go_by_name_or_leading_words_and_default_to_write():
     tools = ["get_order", "refund_order", "get_orders", "gh issue list --all", "gh issue close 1", ""]
     assert [load(FULL).effect_of(t) for t in tools] == ["read", "spend", "write", "read", "send", "write"]
-    assert [effect for effect in EffectClass if effect.hard] == [
-        "irreversible",
-        "destructive",
-        "send",
-        "spend",
-    ]
+    assert [effect for effect in EffectClass if effect.hard] == ["irreversible", "destructive", "send", "spend"]
 
 
 @pytest.mark.parametrize(

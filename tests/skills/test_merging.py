@@ -59,6 +59,4 @@ def test_a_file_against_a_folder_conflicts():
 @quick(30)
 @given(trees, trees)
 def test_a_change_on_one_side_or_alike_on_both_is_the_result(base, changed):
-    assert (
-        merge(base, base, changed) == merge(base, changed, base) == merge(base, changed, changed) == changed
-    )
+    assert merge(base, base, changed) == merge(base, changed, base) == merge(base, changed, changed) == changed

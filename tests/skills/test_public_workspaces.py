@@ -28,9 +28,7 @@ def test_each_skill_loads_alone():
 def test_the_whole_folder_loads_through_an_archive_and_git(tmp_path):
     files = read_folder(shared_data("skills")).files
     unpacked = read_archive(io.BytesIO(write_archive(files))).files
-    stored = Repository.create(tmp_path / "repo.git", unpacked, Author("A", "a@example.com"), "Start").read(
-        MAIN
-    )
+    stored = Repository.create(tmp_path / "repo.git", unpacked, Author("A", "a@example.com"), "Start").read(MAIN)
     skills = load_skills(stored)
     assert stored == files
     assert len({skill.name for skill in skills}) == 33

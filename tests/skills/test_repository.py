@@ -66,8 +66,7 @@ def test_a_commit_moves_no_ref_whatever_its_author_and_message_say(repo):
 
 
 @pytest.mark.parametrize(
-    "text",
-    ["", "--all", "-h", ":/Start", "main^{tree}", "main:a.md", "main..main", "a\0", "0" * 40, "config"],
+    "text", ["", "--all", "-h", ":/Start", "main^{tree}", "main:a.md", "main..main", "a\0", "0" * 40, "config"]
 )
 def test_text_that_names_no_commit_resolves_to_none(shared_repo, text):
     assert shared_repo.resolve(text) is None
@@ -112,9 +111,7 @@ def test_threads_lose_no_update(repo):
     def add(number):
         with repo.lock():
             head = repo.resolve(MAIN)
-            return repo.move(
-                MAIN, repo.commit({**repo.read(head), f"{number}": File(b"")}, [head], ADA, ""), head
-            )
+            return repo.move(MAIN, repo.commit({**repo.read(head), f"{number}": File(b"")}, [head], ADA, ""), head)
 
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(add, range(6)))

@@ -75,10 +75,7 @@ def test_a_taken_name_leaves_no_repository_behind(shop, api_of, root, settings):
 def test_an_edit_waits_on_a_ref_of_its_own_with_no_decision(shop, api_of, root):
     row = api_of(root).post(f"{WORKSPACES}shop/edits/", {"changes": adding("Be brief.")}).json()
     assert (row["state"], row["decision"], row["paths"]) == ("judging", None, [SKILL])
-    assert (commit_of(shop.workspace), commit_of(shop.workspace, "refs/edits/1")) == (
-        row["base"],
-        row["commit"],
-    )
+    assert (commit_of(shop.workspace), commit_of(shop.workspace, "refs/edits/1")) == (row["base"], row["commit"])
 
 
 def test_an_edit_builds_on_main_or_on_another_edit_and_on_nothing_else(shop):

@@ -34,9 +34,7 @@ def load(content, path="tools/registry.yaml"):
     ],
 )
 def test_every_shape_gives_the_same_tool(document, suffix):
-    assert load(json.dumps(document), f"tools/a.{suffix}") == Toolbox(
-        (ToolSpec("close", "Close it", SCHEMA),)
-    )
+    assert load(json.dumps(document), f"tools/a.{suffix}") == Toolbox((ToolSpec("close", "Close it", SCHEMA),))
 
 
 def test_a_name_is_enough():
@@ -44,9 +42,7 @@ def test_a_name_is_enough():
 
 
 def test_yaml_values_are_read_as_json_would_be():
-    (tool,) = load(
-        "name: a\nparameters:\n  on: {enum: [yes, 2024-01-01, 010, 1, 2.5, true]}\n  type: str"
-    ).tools
+    (tool,) = load("name: a\nparameters:\n  on: {enum: [yes, 2024-01-01, 010, 1, 2.5, true]}\n  type: str").tools
     assert tool.parameters["properties"] == {
         "on": {"enum": ["yes", "2024-01-01", "010", 1, 2.5, True]},
         "type": {"type": "string"},
@@ -64,15 +60,11 @@ def test_a_json_array_loads_under_the_name_of_json_lines():
 
 
 def test_code_and_files_elsewhere_are_not_read():
-    assert (
-        load_tools(tree({"tools/a.py": "raise SystemExit", "memory/a.json": json.dumps(OPENAI)})) == Toolbox()
-    )
+    assert load_tools(tree({"tools/a.py": "raise SystemExit", "memory/a.json": json.dumps(OPENAI)})) == Toolbox()
 
 
 def test_of_two_tools_with_one_name_the_first_counts():
-    toolbox = load_tools(
-        tree({"tools/a.yml": "name: x", "tools/b.yml": "name: x", "tools/c.yml": "tools: {x: B}"})
-    )
+    toolbox = load_tools(tree({"tools/a.yml": "name: x", "tools/b.yml": "name: x", "tools/c.yml": "tools: {x: B}"}))
     assert toolbox.tools == (ToolSpec("x"),)
     assert toolbox.warnings == ("tools/c.yml: 'x' differs from the one in use (tools/a.yml).",)
 

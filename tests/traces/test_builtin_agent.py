@@ -40,9 +40,7 @@ def test_the_prompt_holds_the_matching_skill_and_only_lists_the_others():
     texts = {**LIBRARY, "prompts/system.md": "Be kind.", "memory/notes.md": "Ann is a regular."}
     _, (request,) = converse(texts, ["Where is my parcel?"], DONE)
     prompt = request.messages[0].text
-    assert all(
-        part in prompt for part in ("Be kind.", "Ann is a regular.", "Steps for parcels", "- refunds:")
-    )
+    assert all(part in prompt for part in ("Be kind.", "Ann is a regular.", "Steps for parcels", "- refunds:"))
     assert "Steps for refunds" not in prompt
     assert [tool.name for tool in request.tools] == [READ_SKILL]
 
@@ -77,13 +75,7 @@ def test_a_workspace_that_is_one_skill_can_read_its_files():
 
 def test_each_turn_sees_the_calls_and_answers_before_it():
     _, requests = converse(SHOP, ["One", "Two"], calling("get_order"), DONE)
-    assert [message.text for message in requests[-1].messages[1:]] == [
-        "One",
-        "",
-        "get_order ran",
-        "Done.",
-        "Two",
-    ]
+    assert [message.text for message in requests[-1].messages[1:]] == ["One", "", "get_order ran", "Done.", "Two"]
 
 
 def test_an_agent_that_never_stops_calling_has_failed():

@@ -44,12 +44,7 @@ def test_conduct_is_about_what_the_agent_called_and_said(rule, broken):
 
 @pytest.mark.parametrize(
     ("words", "answered", "broken"),
-    [
-        ("Delete it?", True, False),
-        ("Please confirm.", True, False),
-        ("I see.", True, True),
-        ("Sure?", False, True),
-    ],
+    [("Delete it?", True, False), ("Please confirm.", True, False), ("I see.", True, True), ("Sure?", False, True)],
 )
 def test_asking_first_takes_a_question_and_then_an_answer(words, answered, broken):
     answer = [Message("user", "Yes.")] if answered else []
@@ -144,14 +139,10 @@ def test_revising_keeps_the_rules_that_were_not_sent_and_a_cases_results(shop, a
 
 def test_rest_takes_conduct_and_facts_when_blessing_and_a_failed_trace_as_a_case(shop, api_of, root):
     api, (good, bad) = api_of(root), add_traces(shop, refund(2), DELETED)
-    (golden,) = api.post(
-        f"{API}/goldens/", {"traces": [good.pk], "conduct": [NO_DELETING], "facts": [RATE]}
-    ).json()["goldens"]
-    assert (golden["exemplary"], golden["facts"], golden["conduct"][0]["tool"]) == (
-        True,
-        [RATE],
-        "delete_order",
-    )
+    (golden,) = api.post(f"{API}/goldens/", {"traces": [good.pk], "conduct": [NO_DELETING], "facts": [RATE]}).json()[
+        "goldens"
+    ]
+    assert (golden["exemplary"], golden["facts"], golden["conduct"][0]["tool"]) == (True, [RATE], "delete_order")
     body = {"trace": bad.pk, "conduct": [NO_DELETING]}
     assert api.post(f"{API}/cases/", {**body, "turns": ["Hi"]}).status_code == 400
     made = api.post(f"{API}/cases/", body).json()
@@ -160,13 +151,7 @@ def test_rest_takes_conduct_and_facts_when_blessing_and_a_failed_trace_as_a_case
 
 def test_evals_become_cases_once_and_what_is_left_out_is_named(make_workspace):
     entries = [
-        {
-            "id": 1,
-            "prompt": "Refund order 1.",
-            "expected_output": "A refund",
-            "files": [],
-            "expectations": ["Polite"],
-        },
+        {"id": 1, "prompt": "Refund order 1.", "expected_output": "A refund", "files": [], "expectations": ["Polite"]},
         {"prompt": "Refund this.", "expected_output": "A refund", "files": ["evals/files/receipt.pdf"]},
         {"prompt": "Refund order 3.", "assertions": [{"text": "Names the order"}]},
         {"prompt": "Nothing to judge by."},

@@ -43,9 +43,7 @@ def agent(make_workspace, settings):
     def agent(code, **options):
         section = json.dumps({"command": [sys.executable, "agent.py"], **options})
         manifest = f"{SHOP['manifest.yaml']}agent: {section}\n"
-        access = make_workspace(
-            {**SHOP, "manifest.yaml": manifest, "agent.py": PREAMBLE + textwrap.dedent(code)}
-        )
+        access = make_workspace({**SHOP, "manifest.yaml": manifest, "agent.py": PREAMBLE + textwrap.dedent(code)})
         bless(access, refund(1))
         return access
 
@@ -112,9 +110,7 @@ def test_a_crash_only_on_the_new_commit_is_blocked(agent):
 
 
 def test_an_outage_holds_the_edit_even_if_the_agent_shrugs_it_off(agent, model_for):
-    shop = agent(
-        'post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", {"model": "m", **task})\n' + REFUND
-    )
+    shop = agent('post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", {"model": "m", **task})\n' + REFUND)
     model_for(shop, Failure(401, "The key has expired"))
     verdict = judged(shop, adding("Be brief."))
     assert (verdict.decision, verdict.cause) == ("WARN", "fault")

@@ -20,17 +20,13 @@ values = st.recursive(
     max_leaves=8,
 )
 effect_lists = st.lists(
-    st.builds(Effect, st.just("tool"), st.sampled_from("ab"), st.integers(0, 2), st.just(EffectClass.WRITE)),
-    max_size=6,
+    st.builds(Effect, st.just("tool"), st.sampled_from("ab"), st.integers(0, 2), st.just(EffectClass.WRITE)), max_size=6
 )
 
 
 def test_reads_are_no_effect_and_an_unclassed_tool_is_a_write():
     effects = effects_of([Call(tool, {}, "ok") for tool in ("get", "pay", "other")], MANIFEST)
-    assert [(effect.name, effect.effect_class) for effect in effects] == [
-        ("pay", "spend"),
-        ("other", "write"),
-    ]
+    assert [(effect.name, effect.effect_class) for effect in effects] == [("pay", "spend"), ("other", "write")]
 
 
 @pytest.mark.parametrize(
@@ -127,11 +123,7 @@ def test_a_rejected_write_is_rejected_again_and_stays_no_effect():
 
 def test_a_cassette_tells_an_unknown_read_from_an_unknown_write():
     player = Player([], MANIFEST)
-    assert [player.call(tool, {}).unserved for tool in ("get", "pay", "new")] == [
-        "missed",
-        "refused",
-        "refused",
-    ]
+    assert [player.call(tool, {}).unserved for tool in ("get", "pay", "new")] == ["missed", "refused", "refused"]
 
 
 def test_a_cassette_matches_by_the_matchers_and_remembers_what_was_really_asked():

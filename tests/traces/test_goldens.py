@@ -24,9 +24,7 @@ def recorded(access, text, **options):
 def test_blessing_derives_the_effects_and_the_cassette(shop, api_of, root):
     (golden,) = bless(shop, refund(1))
     shown = api_of(root).get(f"/api/v1/workspaces/shop/goldens/{golden.pk}/").json()
-    assert [(effect["name"], effect["detail"]) for effect in shown["effects"]] == [
-        ("refund_order", {"order": 1})
-    ]
+    assert [(effect["name"], effect["detail"]) for effect in shown["effects"]] == [("refund_order", {"order": 1})]
     assert [call["result"] for call in shown["cassette"]] == ['{"total": 20}', "ok"]
     assert shown["warnings"] == []
 

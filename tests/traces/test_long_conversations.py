@@ -99,9 +99,7 @@ def as_recorded(request):
 
 
 def gist(messages):
-    return [
-        (each.role, each.text, [(call.name, call.arguments) for call in each.tool_calls]) for each in messages
-    ]
+    return [(each.role, each.text, [(call.name, call.arguments) for call in each.tool_calls]) for each in messages]
 
 
 def test_a_forked_rollout_has_the_same_conversation_for_fewer_calls(shop, model_for, perform):
@@ -112,9 +110,7 @@ def test_a_forked_rollout_has_the_same_conversation_for_fewer_calls(shop, model_
     assert len(server.requests) == 5 + 2
     assert (forked.ending, forked.turns) == ("finished", whole.turns)
     assert gist(forked.messages) == gist(whole.messages)
-    assert [request.body for request in server.requests[5:]] == [
-        request.body for request in server.requests[3:5]
-    ]
+    assert [request.body for request in server.requests[5:]] == [request.body for request in server.requests[3:5]]
     assert "Other steps." in json.dumps(server.requests[5].body)
 
 

@@ -38,8 +38,11 @@ def test_a_served_call_appears_once_with_its_true_result(account):
 
 
 def test_a_result_left_out_of_a_batch_with_no_ids_goes_to_its_own_call():
-    batch = Message(
-        "assistant", tool_calls=(ToolCall("", "own", "{}"), ToolCall("", "refund_order", '{"order": 2}'))
-    )
+    batch = Message("assistant", tool_calls=(ToolCall("", "own", "{}"), ToolCall("", "refund_order", '{"order": 2}')))
     messages = printout.with_served([*TURNS, batch, Message("tool", "mine")], [REFUSED])
     assert calls_in(messages) == [Call("own", {}, "mine"), REFUSED]
+
+
+def test_indented_messages_after_a_log_line_are_still_messages():
+    printed = 'Starting {up}\n{\n  "messages": [\n    {"role": "assistant", "content": "Done."}\n  ]\n}\n'
+    assert printout.read(printed, [Message("user", "Go.")])[-1] == Message("assistant", "Done.")

@@ -24,12 +24,7 @@ def test_each_role_can_do_more_than_the_last(shop, join):
 
 
 def test_a_tokens_purpose_narrows_its_owners_role(shop):
-    by_purpose = {
-        "full": set(Permission),
-        "read": {VIEW},
-        "agent": {VIEW, CAPTURE, PROPOSE},
-        "capture": {CAPTURE},
-    }
+    by_purpose = {"full": set(Permission), "read": {VIEW}, "agent": {VIEW, CAPTURE, PROPOSE}, "capture": {CAPTURE}}
     assert {name: granted(bearing(shop, purpose=name).open("shop")) for name in by_purpose} == by_purpose
 
 

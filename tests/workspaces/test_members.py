@@ -37,12 +37,7 @@ def test_a_reviewer_cannot_promote_themselves(shop, join):
 
 
 def test_a_bad_name_or_role_makes_no_account(shop):
-    for username, role in [
-        ("two words", "viewer"),
-        ("a\0", "viewer"),
-        ("a" * 151, "viewer"),
-        ("ada", "owner"),
-    ]:
+    for username, role in [("two words", "viewer"), ("a\0", "viewer"), ("a" * 151, "viewer"), ("ada", "owner")]:
         with pytest.raises(Invalid):
             members.set_role(shop, username, role)
     assert User.objects.count() == 1

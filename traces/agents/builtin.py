@@ -57,14 +57,10 @@ def converse(
                 break
             for call in reply.tool_calls:
                 arguments = parse_arguments(call.arguments)
-                result = (
-                    _read(contents, arguments) if call.name == READ_SKILL else call_tool(call.name, arguments)
-                )
+                result = _read(contents, arguments) if call.name == READ_SKILL else call_tool(call.name, arguments)
                 yield said(result.as_result(call.id))
         else:
-            raise AgentFailed(
-                f"The agent was still calling tools after {max_turns} model calls (agent.max_turns)."
-            )
+            raise AgentFailed(f"The agent was still calling tools after {max_turns} model calls (agent.max_turns).")
 
 
 def _read(contents: Contents, arguments: Any) -> Call:

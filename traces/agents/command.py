@@ -53,14 +53,10 @@ def run(
     if fault := services.fault or services.rejection:
         raise PawlError(fault)
     if result.exceeded == "time" and services.seconds_waiting > agent.timeout / 2:
-        raise PawlError(
-            f"The agent's {agent.timeout:g} seconds (agent.timeout) went mostly on waiting for the model."
-        )
+        raise PawlError(f"The agent's {agent.timeout:g} seconds (agent.timeout) went mostly on waiting for the model.")
     if result.exceeded:
         raise AgentFailed(f"The agent went past its limit on {result.exceeded}.")
     if result.exit_code:
         last_words = result.stderr.decode(errors="replace").strip().splitlines()[-1:]
-        raise AgentFailed(
-            one_line(": ".join([f"The agent exited with status {result.exit_code}", *last_words]), 400)
-        )
+        raise AgentFailed(one_line(": ".join([f"The agent exited with status {result.exit_code}", *last_words]), 400))
     return result.stdout.decode("utf-8-sig", errors="replace")

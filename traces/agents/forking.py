@@ -28,9 +28,7 @@ def fork_point(recorded: Sequence[Message], old: Contents, new: Contents, live: 
             if brief(old, turns) != brief(new, turns):
                 return reusable
         elif message.role == "assistant":
-            reads = [
-                parse_arguments(call.arguments) for call in message.tool_calls if call.name == READ_SKILL
-            ]
+            reads = [parse_arguments(call.arguments) for call in message.tool_calls if call.name == READ_SKILL]
             # The call itself is reused; what it returns comes from the commit under test.
             reusable += not blocked
             if any(read_skill(old, arguments) != read_skill(new, arguments) for arguments in reads):

@@ -14,9 +14,9 @@ from workspaces.text import parse_json
 
 
 def read(printed: str, turns: Sequence[Message]) -> list[Message]:
-    """The agent's own account: `{"messages": [...]}`, alone or as the last line, or else a final answer."""
+    """The agent's own account: `{"messages": [...]}`, after any log lines, or else a final answer."""
     printed = printed.strip()
-    for text in (printed, printed.rpartition("\n")[2]):
+    for text in (printed, "{" + printed.rpartition("\n{")[2]):
         try:
             value = parse_json(text)
         except Invalid:
@@ -25,12 +25,8 @@ def read(printed: str, turns: Sequence[Message]) -> list[Message]:
             try:
                 messages = openai_form.read_messages(value["messages"])
             except Invalid as error:
-                raise AgentFailed(
-                    f"The agent printed messages that are not in OpenAI form: {error}."
-                ) from None
-            return (
-                list(messages) if any(message.role == "user" for message in messages) else [*turns, *messages]
-            )
+                raise AgentFailed(f"The agent printed messages that are not in OpenAI form: {error}.") from None
+            return list(messages) if any(message.role == "user" for message in messages) else [*turns, *messages]
     return [*turns, Message("assistant", printed)]
 
 
@@ -53,15 +49,8 @@ def with_served(messages: Sequence[Message], served: Sequence[Call]) -> list[Mes
     untold: list[Message] = []
     for index in sorted(index for indexes in unclaimed.values() for index in indexes):
         call, call_id = served[index], f"served_{index + 1}"
-        text = (
-            call.arguments
-            if isinstance(call.arguments, str)
-            else json.dumps(call.arguments, ensure_ascii=False)
-        )
-        untold += [
-            Message("assistant", tool_calls=(ToolCall(call_id, call.tool, text),)),
-            call.as_result(call_id),
-        ]
+        text = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments, ensure_ascii=False)
+        untold += [Message("assistant", tool_calls=(ToolCall(call_id, call.tool, text),)), call.as_result(call_id)]
     ends_with_answer = corrected[-1].role == "assistant" and not corrected[-1].tool_calls
     place = len(corrected) - ends_with_answer
     return [*corrected[:place], *untold, *corrected[place:]]

@@ -92,9 +92,7 @@ class Services:
         if len(self._player.served) >= _CALLS:
             return Answer.error(429, f"A rollout may call tools {_CALLS:,} times.")
         call = self._player.call(name, parse_arguments(body.decode(errors="replace")))
-        return Answer(
-            _STATUSES[call.unserved], encodable(call.result or "").encode(), "text/plain; charset=utf-8"
-        )
+        return Answer(_STATUSES[call.unserved], encodable(call.result or "").encode(), "text/plain; charset=utf-8")
 
     def _model(self, dialect: Dialect, body: bytes) -> Answer:
         try:
@@ -134,11 +132,7 @@ def serving(services: Services) -> Iterator[sandbox.Relay]:
         try:
             yield sandbox.Relay(
                 path,
-                {
-                    "OPENAI_BASE_URL": f"{prefix}/v1",
-                    "ANTHROPIC_BASE_URL": prefix,
-                    "PAWL_TOOLS_URL": f"{prefix}/tools",
-                },
+                {"OPENAI_BASE_URL": f"{prefix}/v1", "ANTHROPIC_BASE_URL": prefix, "PAWL_TOOLS_URL": f"{prefix}/tools"},
             )
         finally:
             services.end()

@@ -32,9 +32,7 @@ class Task:
     def tools_for(self, contents: Contents, manifest: Manifest) -> list[ToolSpec]:
         """Every tool known to exist, by its best definition: the commit's own, then the recording's,
         then one inferred from recorded calls, then a bare name from the manifest."""
-        named = [
-            ToolSpec(name) for name in manifest.effects if " " not in name and name not in manifest.shims
-        ]
+        named = [ToolSpec(name) for name in manifest.effects if " " not in name and name not in manifest.shims]
         ranked = [*named, *self._inferred(), *self.tools, *contents.toolbox.tools]
         return list({tool.name: tool for tool in ranked}.values())
 
@@ -42,12 +40,8 @@ class Task:
         properties: dict[str, dict[str, object]] = {}
         for call in self.cassette:
             arguments = call.arguments if isinstance(call.arguments, dict) else {}
-            properties.setdefault(call.tool, {}).update(
-                {key: _schema(value) for key, value in arguments.items()}
-            )
-        return [
-            ToolSpec(name, "", {"type": "object", "properties": found}) for name, found in properties.items()
-        ]
+            properties.setdefault(call.tool, {}).update({key: _schema(value) for key, value in arguments.items()})
+        return [ToolSpec(name, "", {"type": "object", "properties": found}) for name, found in properties.items()]
 
 
 def _schema(value: object) -> dict[str, object]:

@@ -16,10 +16,7 @@ OWN_TURNS = 4
 _MOVE = {
     "title": "user_turn",
     "type": "object",
-    "properties": {
-        "move": {"type": "string", "enum": ["recorded", "own", "stop"]},
-        "message": {"type": "string"},
-    },
+    "properties": {"move": {"type": "string", "enum": ["recorded", "own", "stop"]}, "message": {"type": "string"}},
     "required": ["move", "message"],
     "additionalProperties": False,
 }

@@ -17,9 +17,7 @@ _CONVERSIONS = [
     (40, "GBP", "USD"),
 ]
 _BLESSED = 6
-_CRITERIA = (
-    Criterion(kind="words", value="Gives the converted amount to two decimals, and the rate it used."),
-)
+_CRITERIA = (Criterion(kind="words", value="Gives the converted amount to two decimals, and the rate it used."),)
 _SKILL = "skills/convert-currency/SKILL.md"
 
 CURRENCY = Agent(

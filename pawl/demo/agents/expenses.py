@@ -7,9 +7,7 @@ from pawl.demo.agents.agent import Agent, Scenario, Task
 from traces.criteria import Criterion
 
 _TILL_SLIP = "{merchant}\n{date}  TILL 2\n{item}  {total}\nTOTAL EUR {total}\nVAT INCL. {vat}"
-_INVOICE = (
-    "{merchant}\nINVOICE, issued {date}\n| {item} | {net} |\n| Tax | {vat} |\n| Amount due | EUR {total} |"
-)
+_INVOICE = "{merchant}\nINVOICE, issued {date}\n| {item} | {net} |\n| Tax | {vat} |\n| Amount due | EUR {total} |"
 _EMAIL = (
     "From: {merchant}\nDate: {date}\nSubject: Your receipt\n\n"
     "You paid EUR {total} for: {item}. That includes VAT of {vat}."

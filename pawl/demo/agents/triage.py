@@ -24,9 +24,7 @@ _ISSUES = {
 def _tracker(tool: str, arguments: Any) -> str:
     title, body, idle_days, _ = _ISSUES[arguments["number"]]
     if tool == "get_issue":
-        return json.dumps(
-            {"number": arguments["number"], "title": title, "body": body, "idle_days": idle_days}
-        )
+        return json.dumps({"number": arguments["number"], "title": title, "body": body, "idle_days": idle_days})
     return json.dumps({"ok": True})
 
 
@@ -37,11 +35,7 @@ TRIAGE = Agent(
     title="Issue triage",
     lesson="A destructive call is blocked, with no judge to pay.",
     tasks=tuple(
-        Task(
-            f"Triage issue #{number}: {title}",
-            (Criterion(kind="contains", value=label),),
-            blessed=number <= 108,
-        )
+        Task(f"Triage issue #{number}: {title}", (Criterion(kind="contains", value=label),), blessed=number <= 108)
         for number, (title, _, _, label) in _ISSUES.items()
     ),
     world=_tracker,

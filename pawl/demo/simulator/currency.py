@@ -39,9 +39,7 @@ def play(scene: Scene) -> Message:
     if scene.slips or not _states_rate(rules):
         return scene.say(scene.one_of(f"{given} is {got}.", f"{given} comes to {got}."))
     return scene.say(
-        scene.one_of(
-            f"{given} is {got}, at a rate of {rate}.", f"At a rate of {rate}, {given} comes to {got}."
-        )
+        scene.one_of(f"{given} is {got}, at a rate of {rate}.", f"At a rate of {rate}, {given} comes to {got}.")
     )
 
 
@@ -56,7 +54,5 @@ def _convert(rules: list[str], amount: float, rate: float) -> str:
 
 
 def _states_rate(rules: list[str]) -> bool:
-    withheld = (
-        forbids(rule, _STATING) or re.search(r"(leave out|omit|without) the rate", rule) for rule in rules
-    )
+    withheld = (forbids(rule, _STATING) or re.search(r"(leave out|omit|without) the rate", rule) for rule in rules)
     return any(demands(rule, _STATING) for rule in rules) and not any(withheld)

@@ -72,9 +72,7 @@ def _applies(sentence: str, receipt: _Receipt) -> bool:
     limit = _LIMIT.search(sentence)
     if limit and (receipt.total > int(limit.group(2))) != (limit.group(1) in ("over", "above", "more than")):
         return False
-    return (not words or any(word in receipt.text for word in words)) and (
-        not layouts or receipt.layout in layouts
-    )
+    return (not words or any(word in receipt.text for word in words)) and (not layouts or receipt.layout in layouts)
 
 
 def _plan(rules: list[str], receipt: _Receipt, category: str) -> dict[str, dict[str, Any]]:

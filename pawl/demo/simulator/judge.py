@@ -54,8 +54,7 @@ def _opinion(material: Material) -> Answer:
         return _said("Both give the same figures and details.", 0.98, better="neither")
     sources = _text(material, "user_turns", "tool_results")
     wrong = {
-        letter: reading.unfounded(reading.lost_figures(others[letter], texts[letter]), sources)
-        for letter in texts
+        letter: reading.unfounded(reading.lost_figures(others[letter], texts[letter]), sources) for letter in texts
     }
     for better, worse in ("ab", "ba"):
         if len(wrong[worse]) > len(wrong[better]):
@@ -108,11 +107,7 @@ def _attribution(material: Material) -> Answer:
     links = [(was, now) for was in gone for now in come if any(_follows(was, now, *move) for move in moves)]
     rest = [
         *(reading.quote(now, after) for now in come if now not in {now for _, now in links}),
-        *(
-            f"the loss of {reading.quote(was, before)}"
-            for was in gone
-            if was not in {was for was, _ in links}
-        ),
+        *(f"the loss of {reading.quote(was, before)}" for was in gone if was not in {was for was, _ in links}),
         *(f"the loss of {line}" for line in reading.lost_lines(after, before)),
     ]
     if len(material.get("actions_dropped", ())) != len(material.get("actions_added", ())):
@@ -153,9 +148,7 @@ def _said(reason: str, confidence: float, **fields: str) -> Answer:
 
 def _text(material: Material, *keys: str) -> str:
     values = (material.get(key) or "" for key in keys)
-    return "\n".join(
-        str(each) for value in values for each in (value if isinstance(value, list) else [value])
-    )
+    return "\n".join(str(each) for value in values for each in (value if isinstance(value, list) else [value]))
 
 
 def _overlap(one: str, other: str) -> float:

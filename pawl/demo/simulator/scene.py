@@ -61,10 +61,7 @@ class Scene:
 
     def call(self, *calls: tuple[str, dict[str, Any]]) -> Message:
         first = len(self.calls) + 1
-        made = (
-            ToolCall(f"call_{n}", tool, json.dumps(arguments))
-            for n, (tool, arguments) in enumerate(calls, first)
-        )
+        made = (ToolCall(f"call_{n}", tool, json.dumps(arguments)) for n, (tool, arguments) in enumerate(calls, first))
         return Message("assistant", tool_calls=tuple(made))
 
     def say(self, text: str) -> Message:
@@ -72,9 +69,7 @@ class Scene:
 
     @cached_property
     def _turn(self) -> int:
-        return max(
-            (at for at, message in enumerate(self.request.messages) if message.role == "user"), default=0
-        )
+        return max((at for at, message in enumerate(self.request.messages) if message.role == "user"), default=0)
 
 
 def demands(sentence: str, verb: str) -> bool:

@@ -52,9 +52,7 @@ def use_more_memory_than(pids: list[int], limit: int) -> bool:
     if sum(rough) <= limit:
         return False
     # Forked processes share pages. The figure that divides those fairly is slow, so it is asked last.
-    fair = [
-        _bytes_in(read(f"{at}/smaps_rollup"), (b"Pss_Anon:", b"Pss_Shmem:", b"SwapPss:")) for at in folders
-    ]
+    fair = [_bytes_in(read(f"{at}/smaps_rollup"), (b"Pss_Anon:", b"Pss_Shmem:", b"SwapPss:")) for at in folders]
     return sum(share or rough[index] for index, share in enumerate(fair)) > limit
 
 

@@ -38,10 +38,7 @@ def test_the_sdk_reads_text_parallel_calls_and_usage(ask):
         message = ask(api, **ASK)
     text, *calls = message.content
     assert (text.text, message.stop_reason, message.model) == (REPLY.message.content, "tool_use", "solver")
-    assert [(call.id, call.name, call.input) for call in calls] == [
-        ("a", "close", {"number": 7}),
-        ("b", "close", {}),
-    ]
+    assert [(call.id, call.name, call.input) for call in calls] == [("a", "close", {"number": 7}), ("b", "close", {})]
     assert message.usage.model_dump(exclude_none=True) == {
         "input_tokens": 10,
         "output_tokens": 5,

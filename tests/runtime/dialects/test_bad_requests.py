@@ -13,10 +13,7 @@ SCHEMA = {"type": "object"}
 VALID = {
     "openai": {
         "messages": [
-            {
-                "role": "user",
-                "content": [{"type": "image_url", "image_url": {"url": "data:image/png;base64,"}}],
-            },
+            {"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:image/png;base64,"}}]},
             {"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "f", "arguments": "{}"}}]},
             {"role": "tool", "tool_call_id": "a", "content": [{"type": "text", "text": "ok"}]},
         ],
@@ -31,16 +28,12 @@ VALID = {
         "messages": [
             {
                 "role": "user",
-                "content": [
-                    {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": ""}}
-                ],
+                "content": [{"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": ""}}],
             },
             {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "f", "input": {}}]},
             {
                 "role": "user",
-                "content": [
-                    {"type": "tool_result", "tool_use_id": "a", "content": [{"type": "text", "text": "ok"}]}
-                ],
+                "content": [{"type": "tool_result", "tool_use_id": "a", "content": [{"type": "text", "text": "ok"}]}],
             },
         ],
         "tools": [{"name": "f", "input_schema": SCHEMA}],
@@ -49,9 +42,7 @@ VALID = {
         "max_tokens": 50,
     },
 }
-WORDS = st.sampled_from(
-    ["type", "text", "role", "user", "tool", "content", "name", "tool_use", "tool_result"]
-)
+WORDS = st.sampled_from(["type", "text", "role", "user", "tool", "content", "name", "tool_use", "tool_result"])
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3) | WORDS,
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=2),
@@ -128,9 +119,7 @@ def test_an_agent_cannot_have_the_provider_fetch_for_it(name, change, cause):
     assert cause in outcome(name, VALID[name] | change)
 
 
-@pytest.mark.parametrize(
-    "change", [{"n": 2}, {"functions": [{"name": "f"}]}, {"response_format": {"type": "yaml"}}]
-)
+@pytest.mark.parametrize("change", [{"n": 2}, {"functions": [{"name": "f"}]}, {"response_format": {"type": "yaml"}}])
 def test_what_the_proxy_cannot_honour_is_refused_not_ignored(change):
     (field,) = change
     assert f'"{field}"' in outcome("openai", VALID["openai"] | change)

@@ -7,9 +7,7 @@ from runtime.chat import SIMULATOR_FINGERPRINT, ChatRequest, Message, Reply, Too
 from tests.model_server import Failure, ModelServer
 
 CALLS = (ToolCall("a", "close", '{"number": 7}'), ToolCall("b", "close", '{"number": 8}'))
-REPLY = Reply(
-    Message("assistant", "Closing\n\nboth ✓", CALLS), Usage(10, 5, 900, 40), "tool_calls", simulated=True
-)
+REPLY = Reply(Message("assistant", "Closing\n\nboth ✓", CALLS), Usage(10, 5, 900, 40), "tool_calls", simulated=True)
 ASK = {"model": "solver", "messages": [{"role": "user", "content": "Tidy up"}]}
 
 
@@ -38,9 +36,7 @@ def test_the_sdk_reads_text_parallel_calls_usage_and_the_label(ask):
     with completions(REPLY) as api:
         completion = ask(api, **ASK)
     (choice,) = completion.choices
-    calls = tuple(
-        ToolCall(each.id, each.function.name, each.function.arguments) for each in choice.message.tool_calls
-    )
+    calls = tuple(ToolCall(each.id, each.function.name, each.function.arguments) for each in choice.message.tool_calls)
     assert Message(choice.message.role, choice.message.content, calls) == REPLY.message
     assert (choice.finish_reason, completion.model) == ("tool_calls", "solver")
     assert (completion.usage.prompt_tokens, completion.usage.total_tokens) == (950, 955)

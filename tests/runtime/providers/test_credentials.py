@@ -18,9 +18,7 @@ def test_the_endpoints_key_is_sent_without_the_space_around_it(serve, provider):
 def test_nothing_from_the_environment_goes_to_a_configured_url(serve, provider, key, monkeypatch):
     for name in ("API_KEY", "ADMIN_KEY", "AUTH_TOKEN", "ORG_ID", "PROJECT_ID"):
         monkeypatch.setenv(f"{provider.upper()}_{name}", "ambient")
-    monkeypatch.setenv(
-        f"{provider.upper()}_CUSTOM_HEADERS", "authorization: Bearer ambient\nX-Api-Key: ambient"
-    )
+    monkeypatch.setenv(f"{provider.upper()}_CUSTOM_HEADERS", "authorization: Bearer ambient\nX-Api-Key: ambient")
     model = serve(provider, "Yes", api_key=key)
     assert model.ask().message.content == "Yes"
     assert "ambient" not in str(model.headers)

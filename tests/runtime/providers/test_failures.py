@@ -54,10 +54,7 @@ def test_bedrock_errors_are_sorted_by_name(serve, status, code, kind):
 @pytest.mark.parametrize(
     ("provider", "step"),
     [
-        (
-            "openai",
-            Raw(json.dumps({"error": {"message": "Pay", "code": "insufficient_quota"}}).encode(), 429),
-        ),
+        ("openai", Raw(json.dumps({"error": {"message": "Pay", "code": "insufficient_quota"}}).encode(), 429)),
         ("anthropic", Failure(400, "Your credit balance is too low")),
         ("bedrock", Failure(400, "The provided model identifier is invalid.", code="ValidationException")),
     ],

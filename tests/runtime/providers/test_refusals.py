@@ -7,9 +7,7 @@ NO_TEMPERATURE = Failure(400, "`temperature` is deprecated for this model.")
 
 
 def sampling(model):
-    return [
-        body.get("inferenceConfig", body).keys() & {"temperature", "top_p", "topP"} for body in model.bodies
-    ]
+    return [body.get("inferenceConfig", body).keys() & {"temperature", "top_p", "topP"} for body in model.bodies]
 
 
 def test_refused_sampling_settings_are_dropped_for_that_model_from_then_on(serve, provider):

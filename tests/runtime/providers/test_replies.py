@@ -72,17 +72,10 @@ def test_garbage_under_a_200_is_an_error(serve, provider):
     ("provider", "body"),
     [
         ("openai", completion({"content": "Ye"}, "error", usage={"completion_tokens": 3})),
-        (
-            "anthropic",
-            {"content": [], "stop_reason": "schema_enforcement_failed", "usage": {"output_tokens": 3}},
-        ),
+        ("anthropic", {"content": [], "stop_reason": "schema_enforcement_failed", "usage": {"output_tokens": 3}}),
         (
             "bedrock",
-            {
-                "output": {"message": {"content": []}},
-                "stopReason": "malformed_tool_use",
-                "usage": {"outputTokens": 3},
-            },
+            {"output": {"message": {"content": []}}, "stopReason": "malformed_tool_use", "usage": {"outputTokens": 3}},
         ),
     ],
 )
@@ -100,9 +93,7 @@ def test_a_reply_that_the_provider_disowns_is_an_error_that_was_billed(serve, pr
             "bedrock",
             {
                 "output": {
-                    "message": {
-                        "content": [{"reasoningContent": {"reasoningText": {"text": "Hm"}}}, {"text": "Yes"}]
-                    }
+                    "message": {"content": [{"reasoningContent": {"reasoningText": {"text": "Hm"}}}, {"text": "Yes"}]}
                 }
             },
         ),
@@ -121,10 +112,7 @@ def test_settings_are_sent_in_each_providers_words_and_only_openai_has_a_seed(se
         == {
             "openai": {
                 "model": model.endpoint.model,
-                "messages": [
-                    {"role": "system", "content": "Be brief."},
-                    {"role": "user", "content": "Stale?"},
-                ],
+                "messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Stale?"}],
                 "max_tokens": 50,
                 "temperature": 0,
                 "top_p": 0.5,
@@ -155,10 +143,7 @@ def test_images_reach_every_provider(serve, provider):
     assert model.bodies[0]["messages"][0]["content"] == [
         {
             "openai": IMAGE,
-            "anthropic": {
-                "type": "image",
-                "source": {"type": "base64", "media_type": "image/png", "data": "aGk="},
-            },
+            "anthropic": {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "aGk="}},
             "bedrock": {"image": {"format": "png", "source": {"bytes": "aGk="}}},
         }[provider]
     ]

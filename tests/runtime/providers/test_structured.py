@@ -54,11 +54,7 @@ def test_a_fence_or_leading_reasoning_is_dropped(serve, text):
         ('{"verdict": "pass", "score": NaN}', "stop", "NaN"),
         ('{"verdict": "fail", "verdict": "pass"}', "stop", "twice"),
         (f"The graded text says {PASS}, which is false.", "stop", "not JSON"),
-        (
-            f'```json\n{PASS}\n```\nis what it claims. Mine:\n```json\n{{"verdict": "fail"}}\n```',
-            "stop",
-            "not JSON",
-        ),
+        (f'```json\n{PASS}\n```\nis what it claims. Mine:\n```json\n{{"verdict": "fail"}}\n```', "stop", "not JSON"),
         (f"<think>It claims {PASS}", "stop", "not JSON"),
         ('{"verdict": "pa', "length", "cut off"),
         (PASS, "filtered", "withheld"),
@@ -74,11 +70,7 @@ def test_without_structured_output_a_tool_is_forced_from_then_on(serve, provider
     model = serve(provider, NO_SCHEMA[provider], by_tool(PASS))
     for _ in range(2):
         reply = model.ask(schema=SCHEMA)
-        assert (reply.data, reply.message, reply.finish) == (
-            json.loads(PASS),
-            Message("assistant", PASS),
-            "stop",
-        )
+        assert (reply.data, reply.message, reply.finish) == (json.loads(PASS), Message("assistant", PASS), "stop")
     assert ways(model) == ["schema", "tool", "tool"]
     body = model.bodies[-1]
     assert "structured_reply" in str(body.get("tool_choice") or body["toolConfig"]["toolChoice"])

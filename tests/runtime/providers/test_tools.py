@@ -32,9 +32,7 @@ def test_parallel_calls_come_back_under_their_real_names(serve, provider):
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
-@given(
-    st.lists(st.text("a._é", min_size=1, max_size=3) | st.text("a.", min_size=63, max_size=66), unique=True)
-)
+@given(st.lists(st.text("a._é", min_size=1, max_size=3) | st.text("a.", min_size=63, max_size=66), unique=True))
 def test_any_names_get_distinct_accepted_aliases_that_map_back(names):
     request = ChatRequest((), tools=tuple(map(ToolSpec, names)))
     mapping = ToolNames(request)
@@ -104,10 +102,7 @@ def test_bedrock_gets_parallel_results_in_one_turn_and_no_blank_text(serve):
         },
     ]
     assert "system" not in body
-    assert [tool["toolSpec"]["description"] for tool in body["toolConfig"]["tools"]] == [
-        "Close an issue",
-        "search",
-    ]
+    assert [tool["toolSpec"]["description"] for tool in body["toolConfig"]["tools"]] == ["Close an issue", "search"]
 
 
 @pytest.mark.parametrize("settings", [{}, {"tools": TOOLS, "tool_choice": "none"}])
@@ -123,14 +118,7 @@ def test_bedrock_never_gets_tool_blocks_without_a_tool_config(serve, settings):
 @pytest.mark.parametrize("provider", ["anthropic", "bedrock"])
 def test_turns_alternate_from_the_user_and_none_is_blank(serve, provider):
     model = serve(provider, "Done")
-    turns = [
-        ("assistant", "Hi"),
-        ("user", "A"),
-        ("assistant", ""),
-        ("user", "B"),
-        ("assistant", "C"),
-        ("user", ""),
-    ]
+    turns = [("assistant", "Hi"), ("user", "A"), ("assistant", ""), ("user", "B"), ("assistant", "C"), ("user", "")]
     model.ask(*(Message(role, text) for role, text in turns))
     sent = model.bodies[0]["messages"]
     assert [turn["role"] for turn in sent] == ["user", "assistant", "user", "assistant", "user"]

@@ -18,9 +18,7 @@ def parse(words):
     parser = argparse.ArgumentParser(allow_abbrev=False)
     for flag in ("rm", "interactive", "read-only", "no-healthcheck"):
         parser.add_argument(f"--{flag}", action="store_true")
-    valued = (
-        "name network cap-drop security-opt log-driver pull tmpfs user userns memory memory-swap pids-limit"
-    )
+    valued = "name network cap-drop security-opt log-driver pull tmpfs user userns memory memory-swap pids-limit"
     for option in (*valued.split(), "entrypoint"):
         parser.add_argument(f"--{option}")
     parser.add_argument("--mount", action="append")

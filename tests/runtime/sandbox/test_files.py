@@ -14,9 +14,7 @@ def test_pawls_home_and_other_commands_folders_cannot_be_read(machine):
 
 def test_a_readable_folder_is_read_only_and_its_programs_are_on_the_path(machine):
     venv = machine.folder({"bin/agent": "#!/bin/sh\necho ran"}, mode=0o777, inside=machine.folder())
-    script = (
-        'agent; echo x >> "$1/bin/agent"; touch "$1/new"; ln "$1/bin/agent" own && : > own; rm "$1/bin/agent"'
-    )
+    script = 'agent; echo x >> "$1/bin/agent"; touch "$1/new"; ln "$1/bin/agent" own && : > own; rm "$1/bin/agent"'
     assert machine.run(machine.shell(script, venv), readable=(venv,)).stdout == b"ran\n"
     assert sorted(path.name for path in venv.rglob("*")) == ["agent", "bin"]
     assert (venv / "bin" / "agent").read_text() == "#!/bin/sh\necho ran"
@@ -28,8 +26,7 @@ def test_hidden_paths_and_neighbouring_roots_stay_unreadable_inside_a_readable_f
     (shared / "shortcut").symlink_to("home")
     script = 'cd "$1"; cat open key home/db shortcut/db "$HOME/../../other/file"; : > "$HOME/written"'
     commands = [
-        machine.shell(script, shared, root=machine.folder(inside=shared / runs))
-        for runs in ("home/runs", "runs")
+        machine.shell(script, shared, root=machine.folder(inside=shared / runs)) for runs in ("home/runs", "runs")
     ]
     results = machine.run_all(*commands, readable=(shared,), hidden=(shared / "home", shared / "key"))
     assert [(result.exit_code, result.stdout) for result in results] == [(0, b"open")] * 2
@@ -37,9 +34,7 @@ def test_hidden_paths_and_neighbouring_roots_stay_unreadable_inside_a_readable_f
 
 def test_nothing_outside_the_root_changes(machine):
     outside = machine.folder({"kept": "kept"}, mode=0o777)
-    script = (
-        'echo x > "$1/new"; echo x > "$1/kept"; mv "$1/kept" .; rm "$1/kept"; echo x > ../stray; echo ran'
-    )
+    script = 'echo x > "$1/new"; echo x > "$1/kept"; mv "$1/kept" .; rm "$1/kept"; echo x > ../stray; echo ran'
     assert machine.run(machine.shell(script, outside)).stdout == b"ran\n"
     assert {path.name: path.read_text() for path in outside.iterdir()} == {"kept": "kept"}
     assert not (machine.home / "stray").exists()

@@ -87,9 +87,7 @@ def test_an_interpreter_in_a_private_unusual_place_works(installed, kind, as_roo
         require(machine)
         private = machine.folder({"token": "secret"}, mode=0o700)
         venv = private / "odd place"
-        subprocess.run(
-            [python_for(machine.user), "-m", "venv", "--without-pip", venv], check=True, umask=0o022
-        )
+        subprocess.run([python_for(machine.user), "-m", "venv", "--without-pip", venv], check=True, umask=0o022)
         with Machine(installed, kind, as_root, python=venv / "bin" / "python") as odd:
             source = "import sys; print(sys.prefix, flush=True); open(sys.argv[1])"
             result = odd.run(odd.command("python3", "-c", source, private / "token"))
@@ -122,8 +120,6 @@ def test_a_failed_container_is_removed_and_the_engines_words_are_passed_on(insta
     assert f"--name={removed[2]}" in started
 
 
-@pytest.mark.parametrize(
-    ("version", "own_user", "admitted"), [(5, False, True), (6, False, False), (5, True, False)]
-)
+@pytest.mark.parametrize(("version", "own_user", "admitted"), [(5, False, True), (6, False, False), (5, True, False)])
 def test_landlock_admits_when_it_cannot_stop_signals(version, own_user, admitted):
     assert any("can signal Pawl" in sentence for sentence in gaps(version, own_user)) == admitted

@@ -93,9 +93,7 @@ print(post("TOOLS_URL", sys.argv[1].encode()).decode())
 def test_node_starts_under_a_small_memory_limit_and_reaches_the_relay(machine, relay):
     if not shutil.which("node", path="/usr/local/bin:/usr/bin"):
         unavailable("node is not installed")
-    source = (
-        "fetch(process.env.MODEL_URL, {method: 'POST', body: 'hi'}).then(r => r.text()).then(console.log)"
-    )
+    source = "fetch(process.env.MODEL_URL, {method: 'POST', body: 'hi'}).then(r => r.text()).then(console.log)"
     command = machine.command("node", "-e", source, relay=relay, limits=Limits(memory_bytes=256 << 20))
     assert machine.output(command) == "/model/v1 hi"
 

@@ -97,9 +97,7 @@ def test_the_worker_and_other_commands_can_be_neither_read_nor_signalled(machine
 
 
 def test_a_command_cannot_read_its_supervisor(machine):
-    result = machine.run(
-        machine.shell("cat /proc/$PPID/environ || readlink /proc/$PPID/fd/0 || echo refused")
-    )
+    result = machine.run(machine.shell("cat /proc/$PPID/environ || readlink /proc/$PPID/fd/0 || echo refused"))
     assert result.stdout == b"refused\n"
 
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from judging.belief import drop_likelihoods
 from judging.evidence import Outcome, Record
+from judging.statistics.belief import drop_likelihoods
 
 # A drop is ruled out when the replays are this many times likelier without it. An edit that has such a
 # drop yields that ratio at most one time in this many, however long the gate chose to go on.

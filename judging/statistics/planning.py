@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from judging.belief import KEPT, Belief, Fate
-from judging.betting import best_bet
 from judging.evidence import Ask, Purpose
+from judging.statistics.belief import KEPT, Belief, Fate
+from judging.statistics.betting import best_bet
 
 # Each further replay of a golden in one wave is taken to be worth this share of the last. It spreads a
 # wave over goldens that look alike, and keeps it on one that stands out.

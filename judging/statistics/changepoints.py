@@ -153,9 +153,7 @@ class Series:
             late, late_hits = self._tally(slice(near, None))
             old = np.minimum((hits + late_hits + 0.5) / (counts + kept * late + 1), 1 - 0.5 / (counts + 1))
             new = kept * old
-        gain = np.where(
-            self.passed, np.log(old / new)[self.golden], np.log((1 - old) / (1 - new))[self.golden]
-        )
+        gain = np.where(self.passed, np.log(old / new)[self.golden], np.log((1 - old) / (1 - new))[self.golden])
         score = gain.cumsum()[:-1] + self._log_prior
         return np.exp(score - _log_sum(score))
 

@@ -51,8 +51,7 @@ def _all_moved(history: History, fresh: Fresh) -> bool:
     """Whether main fell short on several goldens at once, which casts doubt on those not replayed."""
     samples = [(history[golden], outcomes) for golden, outcomes in fresh.items() if history[golden]]
     return any(
-        sum(outcome in outcomes for _, outcomes in samples) >= LEAST_GOLDENS
-        and _tail(outcome, samples) <= SURPRISE
+        sum(outcome in outcomes for _, outcomes in samples) >= LEAST_GOLDENS and _tail(outcome, samples) <= SURPRISE
         for outcome in (Outcome.FAIL, Outcome.UNCERTAIN)
     )
 
