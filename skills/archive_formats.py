@@ -147,6 +147,9 @@ def _list_zip(stream: IO[bytes], stack: ExitStack) -> list[Entry]:
     archive = stack.enter_context(zipfile.ZipFile(cast(IO[bytes], bounded)))
     bounded.listing = False
     _check_count(len(archive.filelist))
+    # The index has no checksum, and one garbled length makes zipfile take the entries after it for a comment.
+    if any(b"PK\x01\x02" in member.comment for member in archive.filelist):
+        raise zipfile.BadZipFile("its list of entries is garbled")
     return [_zip_entry(archive, member) for member in archive.filelist]
 
 

@@ -2,6 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 from rest_framework.test import APIClient
 
 from runtime import roles
@@ -14,6 +15,8 @@ from workspaces.models import User
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# Hypothesis mixes in literals from the modules that happen to be loaded, so a seed alone does not fix its examples.
+providers._get_local_constants = providers.Constants
 
 
 @pytest.fixture

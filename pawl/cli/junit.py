@@ -21,6 +21,8 @@ def report(workspace: str, verdict: Row) -> bytes:
         name = f"golden {golden['golden']}: {golden['name']}"
         if golden["suspect"]:
             case(name, status, golden["cause"])
+        elif not golden["counted"] and any(replay["outcome"] == "fault" for replay in golden["new"]):
+            case(name, "error", golden["cause"])
         else:
             case(name, None if golden["counted"] else "skipped", golden["cause"] or "It did not count.")
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):

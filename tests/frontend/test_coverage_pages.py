@@ -36,7 +36,7 @@ def test_a_failed_trace_becomes_a_golden_that_is_not_fixed_yet(shop, browser, mo
     for page in (made.url, "/w/shop/goldens/", "/w/shop/coverage/"):
         text = text_of(browser.get(page))
         assert ("not fixed yet" in text, "cannot reproduce" in text) == (True, False)
-    assert "Main passes none of these" in text
+    assert "None of these both uses the skill and passes on main" in text
     assert "never again" in text_of(browser.get("/w/shop/traces/"))
 
 

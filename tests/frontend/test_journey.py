@@ -34,7 +34,7 @@ def test_bless_edit_hold_approve(page):
     page.goto("/w/demo-triage/traces/?blessed=no")
     page.get_by_role("link", name="Triage issue #109").click()
     page.get_by_role("button", name="Bless").click()
-    expect(page.get_by_text("Blessed. Every edit is now replayed")).to_be_visible()
+    expect(page.get_by_text("Blessed. Edits are now replayed")).to_be_visible()
 
     # The new golden has no criteria, so nothing can judge an answer in other words.
     page.get_by_role("link", name="Skills").click()
