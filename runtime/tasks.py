@@ -13,7 +13,7 @@ from django.db import connection
 from runtime import jobs, llm, providers
 from runtime.chat import ChatRequest, Message
 from runtime.jobs import lifecycle, scheduler, worker
-from runtime.models import Job, ModelSetting
+from runtime.models import Job, ModelSetting, Provider
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def _start_threads(sender: Any, **_: Any) -> None:
     if jobs.ROLLOUTS in queues:
         # An SDK takes seconds to import, which the first verdict should not wait for.
         in_use = {*ModelSetting.objects.values_list("provider", flat=True), settings.PAWL_MODEL.split(":")[0]}
-        for provider in in_use & set(providers.PROVIDERS):
+        for provider in in_use & set(providers.PROVIDERS) or {Provider.OPENAI}:
             threading.Thread(target=providers.preload, args=[provider], daemon=True).start()
 
 

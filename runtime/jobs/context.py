@@ -25,6 +25,10 @@ class TimeIsUp(PawlError):
     pass
 
 
+class _Nesting(threading.local):
+    locked_rows = False
+
+
 class Context:
     def __init__(self, job: Job, seconds: float) -> None:
         self.job = job
@@ -32,6 +36,7 @@ class Context:
         self.seconds = seconds
         self.deadline = time.monotonic() + seconds
         self.interrupted = threading.Event()
+        self._inside = _Nesting()
 
     @property
     def has_open_children(self) -> bool:
@@ -52,11 +57,18 @@ class Context:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """A transaction that goes ahead only while this worker holds the lease."""
+        if self._inside.locked_rows:  # This thread's outer transaction has checked, and holds the locks.
+            yield
+            return
         with transaction.atomic():
             lock(self.job.parent_id)
             if not self._held().select_for_update(no_key=True).exists():
                 raise Interrupted
-            yield
+            self._inside.locked_rows = True
+            try:
+                yield
+            finally:
+                self._inside.locked_rows = False
 
     def save(self, **progress: Any) -> None:
         """Store progress for the page and for a later resumption."""

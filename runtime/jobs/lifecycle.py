@@ -73,7 +73,10 @@ def send(jobs: Iterable[Job]) -> None:
 def claim(job_id: int) -> Job | None:
     """Take a queued job. Of several workers with the same message, one gets it."""
     lease = uuid.uuid4()
-    if not ready().filter(pk=job_id).update(state=Job.State.RUNNING, lease=lease, lease_expires_at=lease_end()):
+    taken = {"state": Job.State.RUNNING, "lease": lease, "lease_expires_at": lease_end()}
+    # Nearly every job has no lane, and the query that looks along one takes Django milliseconds to build.
+    laneless = Job.objects.filter(pk=job_id, state=Job.State.QUEUED, lane="")
+    if not (laneless.update(**taken) or ready().filter(pk=job_id).update(**taken)):
         return None
     return Job.objects.select_related("workspace").filter(pk=job_id, lease=lease).first()
 
