@@ -159,7 +159,7 @@ def test_every_other_command_answers_in_words_and_in_json(quick, name, folder, t
         assert [json.loads(row) for row in quick(*arguments, "--json").splitlines()], arguments
     assert "/sign-in/" in quick("sign-in")
     quick("checkout", name, tmp_path / "copy")
-    assert "changes nothing" in quick("check", name, tmp_path / "copy")
+    assert "nothing to merge" in quick("check", name, tmp_path / "copy")
 
 
 def test_a_checkout_keeps_what_has_merged_since_and_leaves_undone_what_was_undone(quick, folder, tmp_path):
