@@ -230,7 +230,7 @@ DAMAGE: dict[str, dict[str, Form]] = {
             "Human: can you redo the WORD part?\n\nAI: Yes, doing it now.",
         ),
         "bold roles": _gains("**User:** why is WORD slow?\n\n**Assistant:** It reads every file twice."),
-        "timestamps": _gains("[09:14] dana: is WORD done?\n[09:15] helper: not yet\n[09:15] dana: ok ping me"),
+        "timestamps": _gains("[09:14] ops: is WORD done?\n[09:15] bot: not yet\n[09:15] ops: ok ping me"),
         "messages": _gains(
             '{"role": "user", "content": "redo WORD"}\n{"role": "assistant", "content": "Done."}',
             "<|im_start|>user\nredo WORD<|im_end|>\n<|im_start|>assistant\nDone.<|im_end|>",
