@@ -119,18 +119,18 @@ def history(workspace: Workspace, harness: str, forks: Mapping[int, int]) -> dic
     needed = {replay.pk for standing in kept.values() for replay in standing.replays}
     known = _calibrating(workspace).filter(harness=harness).values_list("pk", "version", "fork")
     surplus = [pk for pk, version, fork in known if forks.get(version) == fork and pk not in needed]
-    _forget(Replay.objects.filter(pk__in=surplus))
+    forget(Replay.objects.filter(pk__in=surplus))
     return {version: standing.outcomes for version, standing in kept.items()}
 
 
 def forget_before(job: Job, versions: Collection[int]) -> None:
     """Fresh replays have shown that main no longer behaves as these goldens' histories say."""
-    _forget(_calibrating(job.workspace).filter(version__in=versions).exclude(job=job))
+    forget(_calibrating(job.workspace).filter(version__in=versions).exclude(job=job))
 
 
-def forget_outrun(chosen: QuerySet[Replay]) -> None:
-    """Main or its models changed while these ran. They tell of neither the old state nor the new."""
-    _forget(chosen)
+def forget(chosen: QuerySet[Replay]) -> None:
+    """These no longer tell how main behaves: it has changed since they ran, or while they did."""
+    chosen.update(calibrates=False)
 
 
 def follow(action: Action) -> None:
@@ -141,19 +141,19 @@ def follow(action: Action) -> None:
     known = _calibrating(edit.workspace)
     if action.kind == Action.Kind.UNDO:
         undone = edit.actions.filter(ref=MAIN, pk__lt=action.pk).latest("pk")
-        _forget(known.filter(Q(created_at__gte=undone.created_at) | Q(verdict__edit=edit, side=Replay.Side.NEW)))
+        forget(known.filter(Q(created_at__gte=undone.created_at) | Q(verdict__edit=edit, side=Replay.Side.NEW)))
         if action.state == Edit.State.UNDONE:
             return
     verdict = edit.verdicts.latest()
     tried = verdict.evidence.filter(side=Replay.Side.NEW, outcome__in=Replay.JUDGED)
     passed = tried.filter(outcome=Replay.Outcome.PASS).values("version")
     # A golden that the edit has mended would otherwise look flaky, and its next break would go unnoticed.
-    _forget(known.filter(version__in=passed).exclude(version__in=verdict.ruling.get("counted", [])))
+    forget(known.filter(version__in=passed).exclude(version__in=verdict.ruling.get("counted", [])))
     if action.kind != Action.Kind.MERGE:
         # The gate did not vouch for this edit, so only goldens that it always passed keep their past.
         unharmed = tried.exclude(version__in=tried.exclude(outcome=Replay.Outcome.PASS).values("version"))
         affected = known.filter(version__in=verdict.outcomes_on_main) if verdict.choices else known
-        _forget(affected.exclude(version__in=unharmed.values("version")))
+        forget(affected.exclude(version__in=unharmed.values("version")))
     if verdict.main == action.old and not verdict.beneath:
         # A change of model has taken over by now, and these replays ran on it.
         harness = edit.solver and harness_of(edit.workspace, contents_of(edit.workspace, action.old).manifest)
@@ -190,7 +190,7 @@ def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
     with context.transaction():
         replays.close(job)
         if moved:
-            forget_outrun(job.replays.all())
+            forget(job.replays.all())
     if fault := job.replays.filter(outcome=Replay.Outcome.FAULT).first():
         raise PawlError(f"Calibration could not finish. {fault.cause}")
     return {"replays": job.replays.count()}
@@ -198,10 +198,6 @@ def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
 
 def _calibrating(workspace: Workspace) -> QuerySet[Replay]:
     return Replay.objects.filter(version__golden__workspace=workspace, calibrates=True)
-
-
-def _forget(chosen: QuerySet[Replay]) -> None:
-    chosen.update(calibrates=False)
 
 
 def _crashed(replay: Replay) -> bool:

@@ -11,13 +11,13 @@ from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Count, Q, QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
 from judging import alarms, calibration, erosion, gate, policy, replays
 from judging.models import GateSetting, Replay
-from runtime import jobs
+from runtime import jobs, ledger
 from runtime.jobs.scheduler import swept
 from runtime.models import Job, ModelCall
 from skills import acting
@@ -77,16 +77,13 @@ def outlook(workspace: Workspace) -> Outlook:
     """What a patrol would cost if it started now."""
     recent = alarms.pooled(workspace).filter(rollout__job__isnull=False).order_by("-pk")
     priced = list(recent.values_list("rollout__job", flat=True)[:_PRICED_BY])
-    tokens = F("input_tokens") + F("output_tokens") + F("cache_read_tokens") + F("cache_write_tokens")
-    spent = ModelCall.objects.filter(job__in=priced).aggregate(
-        used=Sum(tokens, default=0), paid=Sum("cost", default=Decimal(0))
-    )
+    spent = ledger.total(ModelCall.objects.filter(job__in=priced))
 
     def cost(*, baseline: bool) -> Cost:
         count = sum(plan(workspace, baseline=baseline).values())
         if not priced:
             return Cost(count, None, None)
-        return Cost(count, int(spent["used"]) * count // len(priced), spent["paid"] * count / len(priced))
+        return Cost(count, int(spent.tokens) * count // len(priced), spent.dollars * count / len(priced))
 
     hours = policy.setting_of(workspace).patrol_hours
     return Outlook(hours, cost(baseline=False), cost(baseline=True), _patrols(workspace).last())
@@ -121,7 +118,7 @@ def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
     with context.transaction():
         replays.close(job)
         if moved:
-            calibration.forget_outrun(job.replays.all())
+            calibration.forget(job.replays.all())
     if cause := replays.outage(job.replays.all()):
         raise PawlError(f"The patrol could not finish. {cause}")
     if left := _left(job):

@@ -94,7 +94,7 @@ def _conclude(context: jobs.Context, verdict: Verdict) -> None:
 def _restart(context: jobs.Context, verdict: Verdict) -> None:
     with context.transaction():
         replays.close(context.job)
-        calibration.forget_outrun(verdict.replays.all())
+        calibration.forget(verdict.replays.all())
         Verdict.objects.create(edit=verdict.edit, job=context.job, approver=verdict.approver, approved=verdict.approved)
         context.emit("restart", reason="Main or its models have changed, so the edit is judged afresh.")
 
