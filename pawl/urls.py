@@ -13,6 +13,7 @@ api: list[URLPattern | URLResolver] = [
     path("", include("traces.api")),
     path("", include("metrics.api")),
     path("", include("judging.api")),
+    path("", include("evolution.api")),
     path("", include("operations.api")),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
     path("docs/", login_required(SpectacularSwaggerSplitView.as_view()), name="api-docs"),

@@ -7,11 +7,14 @@ import traceback
 import typer
 
 from pawl.cli import (
+    access,
     connect,
     coverage,
+    data,
     doctor,
     drift,
     edits,
+    evolution,
     importing,
     metrics,
     notifications,
@@ -49,9 +52,12 @@ for module in (
     watch,
     remote,
     metrics,
+    evolution,
     settings,
     privacy,
     notifications,
+    access,
+    data,
 ):
     app.add_typer(module.commands)
 

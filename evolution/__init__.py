@@ -1,0 +1,1 @@
+"""Evolving skills: task sets, scorers, strategies, acceptance, the skill lifecycle, co-evolution and receipts."""

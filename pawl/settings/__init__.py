@@ -1,0 +1,7 @@
+"""Django's settings, from the PAWL_* variables that docs/configuration.md lists."""
+
+from pawl.settings.backends import *  # noqa: F403
+from pawl.settings.core import *  # noqa: F403
+from pawl.settings.logs import *  # noqa: F403
+from pawl.settings.mail import *  # noqa: F403
+from pawl.settings.web import *  # noqa: F403

@@ -1,0 +1,58 @@
+"""The database, the storage, the broker and the channel layer, at either size."""
+
+from typing import Any
+
+import dj_database_url
+
+from pawl.settings.core import PAWL_HOME
+from pawl.settings.environment import variable
+
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+DATABASES: dict[str, Any]
+if variable("DATABASE_URL"):
+    DATABASES = {"default": dj_database_url.parse(variable("DATABASE_URL"))}
+else:
+    # A file cannot drop a connection, and each new one parses the whole schema again.
+    CELERY_DB_REUSE_MAX = 1_000_000
+    DATABASES = {
+        "default": {
+            "ENGINE": "runtime.sqlite",
+            "NAME": PAWL_HOME / "pawl.sqlite3",
+            "OPTIONS": {
+                # A deferred transaction that later writes fails at once when another writer got in first.
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 30,
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+            },
+        }
+    }
+
+MEDIA_ROOT = PAWL_HOME / "storage"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_TASK_PUBLISH_RETRY = False  # The scheduler sends again what the broker missed.
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
+CHANNEL_LAYERS: dict[str, Any]
+if _redis := variable("REDIS_URL"):
+    CELERY_BROKER_URL = _redis
+    # With retries, each request that queues a job would hang for seconds while Redis is away.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "max_retries": 0}
+    CHANNEL_LAYERS = {
+        "default": {
+            "BACKEND": "channels_redis.core.RedisChannelLayer",
+            # redis-py's default time-out is no longer than the layer's blocking read, and ends idle sockets.
+            "CONFIG": {"hosts": [{"address": _redis, "socket_timeout": 30, "socket_connect_timeout": 2}]},
+        }
+    }
+    PAWL_EVENT_POLL_SECONDS = 3.0
+else:
+    CELERY_BROKER_URL = "filesystem://localhost"
+    CELERY_BROKER_TRANSPORT = "runtime.jobs.broker:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": str(PAWL_HOME / "broker"), "polling_interval": 0.05}
+    # With a prefetch limit, Celery's blocking loop idles up to two seconds before it acknowledges.
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+    CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+    PAWL_EVENT_POLL_SECONDS = 0.2  # That layer does not cross processes, so sockets look for themselves.
