@@ -35,6 +35,8 @@ def work(queues: Sequence[str], slots: int | None = None, *, supervised: bool = 
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     # Celery's objection to root is about pickled messages. Ours are a job's id, as JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
+    if jobs.ROLLOUTS in queues:
+        queues = [*queues, jobs.EVOLUTION]
     app.Worker(
         hostname=f"{'+'.join(queues)}-{os.getpid()}@%h",
         queues=list(queues),

@@ -6,11 +6,12 @@ changes nothing. No job waits for another: a parent returns WAIT and its last ch
 """
 
 from runtime.jobs.context import Context, Interrupted, TimeIsUp
-from runtime.jobs.kinds import CONTROL, ROLLOUTS, WAIT, Wait, kind
+from runtime.jobs.kinds import CONTROL, EVOLUTION, ROLLOUTS, WAIT, Wait, kind
 from runtime.jobs.lifecycle import cancel, cancel_siblings, enqueue, job_ended, spawn
 
 __all__ = [
     "CONTROL",
+    "EVOLUTION",
     "ROLLOUTS",
     "WAIT",
     "Context",

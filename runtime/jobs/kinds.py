@@ -11,6 +11,8 @@ CONTROL = "control"
 """Work that touches git, which lives on one host."""
 ROLLOUTS = "rollouts"
 """Work that needs only the database and storage, and may run anywhere."""
+EVOLUTION = "evolution"
+"""The same, but nobody is waiting for it: it gives way to ROLLOUTS, in a worker and at the provider."""
 
 
 class Wait(Enum):
