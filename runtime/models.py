@@ -26,6 +26,8 @@ class Job(models.Model):
     user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
     kind = models.CharField(max_length=40)
+    queue = models.CharField(max_length=16, blank=True)
+    """Its kind's. The scheduler fills it in for a job that an older Pawl queued."""
     lane = models.CharField(max_length=40, blank=True)
     """Jobs of a workspace that share a lane run one at a time, oldest first."""
     state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
@@ -43,10 +45,14 @@ class Job(models.Model):
     last_event = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
     sent_at = models.DateTimeField(auto_now_add=True)
+    """When it was last queued."""
     finished_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["state", "sent_at"]), models.Index(fields=["parent", "state"])]
+        indexes = [
+            models.Index(fields=["state", "queue", "workspace", "id"]),
+            models.Index(fields=["parent", "state"]),
+        ]
 
     def __str__(self) -> str:
         return f"{self.kind} job {self.pk}"
@@ -54,6 +60,21 @@ class Job(models.Model):
     @property
     def is_open(self) -> bool:
         return self.state in self.OPEN
+
+
+class Worker(models.Model):
+    """A worker or scheduler process, as it last reported itself."""
+
+    name = models.CharField(max_length=300, unique=True)
+    slots = DocumentField(default=dict)
+    """How many jobs it runs at once, by queue. Empty for a scheduler."""
+    busy = DocumentField(default=dict)
+    """How many it is running, by queue."""
+    started_at = models.DateTimeField(auto_now_add=True)
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Event(models.Model):
@@ -114,6 +135,9 @@ class ModelSetting(models.Model):
     cache_write_price = _price(null=True, blank=True)
     timeout = models.PositiveIntegerField(default=120, validators=[MinValueValidator(1), MaxValueValidator(3600)])
     concurrency = models.PositiveIntegerField(default=8, validators=[MinValueValidator(1), MaxValueValidator(512)])
+    requests_per_minute = models.PositiveIntegerField(
+        null=True, blank=True, validators=[MinValueValidator(1), MaxValueValidator(1_000_000)]
+    )
     chosen_at = models.DateTimeField(null=True, editable=False)
     """When the role became this model in place of another. None if it has had no other."""
 
@@ -165,6 +189,17 @@ class Lookup(models.Model):
         return f"{self.kind} look-up for {self.duty}"
 
 
+class Throttle(models.Model):
+    """What all workers must know before they call one model, at one address, with one key."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+    state = DocumentField(default=dict)
+    """A `runtime.pacing.Pace`."""
+
+    def __str__(self) -> str:
+        return f"throttle {self.key}"
+
+
 class ModelCall(models.Model):
     """One attempt at a model call. A pending row holds the estimate that was reserved for it."""
 
@@ -186,7 +221,12 @@ class ModelCall(models.Model):
     seconds = models.FloatField(default=0)
     simulated = models.BooleanField(default=False)
     error = ProseField(blank=True)
+    throttle = models.CharField(max_length=64, blank=True)
+    """While it is pending, the key of the throttle under which it holds a place."""
     created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["throttle"], condition=models.Q(state="pending"), name="model_call_pending")]
 
     def __str__(self) -> str:
         return f"call {self.pk} to {self.model}"

@@ -4,6 +4,7 @@ from typing import Any
 
 import dj_database_url
 
+from pawl.settings import storage
 from pawl.settings.core import PAWL_HOME
 from pawl.settings.environment import variable
 
@@ -27,7 +28,7 @@ else:
         }
     }
 
-MEDIA_ROOT = PAWL_HOME / "storage"
+MEDIA_ROOT, STORAGES = storage.read(variable("STORAGE_URL"), PAWL_HOME / "storage")
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False

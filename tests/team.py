@@ -1,0 +1,168 @@
+"""A team install as real processes on loopback, each of which can be killed and started again.
+
+    with Team(tmp_path, workers=2, env={"PAWL_LEASE_SECONDS": "3"}) as team:
+        team.site.api.get("workspaces/")  # `site` is a bench.site.Site
+        team.kill("worker-1")             # or "web", "control", "postgresql", "redis"
+        team.start("worker-1")
+
+Each rollout worker has a home of its own. They share only the database, Redis and the storage.
+"""
+
+import os
+import pwd
+import secrets
+import shutil
+import signal
+import subprocess
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import psycopg
+import redis
+
+from bench.site import Site
+from tests.data import unavailable
+from tests.services import free_port
+from tests.threads import until
+
+
+class Team:
+    def __init__(self, folder, *, workers=1, slots=8, env=None, durable=False):
+        """Unless it is `durable`, PostgreSQL does not wait for the disk. That outlasts a kill, not a power cut."""
+        self.folder, self.processes = Path(folder), {}
+        self._commands, self._first_workers, self._slots, self._durable = {}, workers, slots, durable
+        self._ports, self._password = {"postgresql": free_port(), "redis": free_port()}, secrets.token_hex()
+        self.database_url = f"postgresql://pawl:{self._password}@127.0.0.1:{self._ports['postgresql']}/postgres"
+        self.redis_url = f"redis://127.0.0.1:{self._ports['redis']}/0"
+        shared = {
+            "PAWL_DATABASE_URL": self.database_url,
+            "PAWL_REDIS_URL": self.redis_url,
+            "PAWL_STORAGE_URL": (self.folder / "storage").as_uri(),
+            "PAWL_SECRET_KEY": secrets.token_urlsafe(48),
+        }
+        self.site = Site(self.folder / "web", env=shared | (env or {}))
+
+    def __enter__(self):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            cluster = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pawl-postgresql-")))
+            stack.callback(self._end_all)
+            self._commands["postgresql"] = self._make_cluster(cluster)
+            listen = ["--bind", "127.0.0.1", "--port", str(self._ports["redis"]), "--save", ""]
+            self._commands["redis"] = [program("redis-server"), *listen], {"cwd": self.folder}
+            self._commands["control"] = self.site.command("worker", "--queue", "control"), {"env": self.site.env}
+            for name in ("postgresql", "redis", "web", "control"):
+                self.start(name)
+            for _ in range(self._first_workers):
+                self.add_worker()
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def add_worker(self, *options, slots=None):
+        """Start one more rollout worker, and return its name."""
+        name = f"worker-{sum(name.startswith('worker-') for name in self._commands) + 1}"
+        env = self.site.env | dict.fromkeys(["HOME", "PAWL_HOME"], str(self.folder / name))
+        command = self.site.command("worker", "--queue", "rollouts", "--slots", slots or self._slots, *options)
+        self._commands[name] = command, {"env": env}
+        self.start(name)
+        return name
+
+    def start(self, name):
+        """Returns once a server answers. A worker is not waited for, since its jobs wait for it."""
+        if name == "web":
+            self.processes[name] = self.site.start("--no-workers").process
+            return
+        command, how = self._commands[name]
+        with (self.folder / f"{name}.log").open("a") as log:
+            self.processes[name] = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True, **how)
+        if name in self._ports:
+            until(lambda: self._answers(name))
+
+    def kill(self, name):
+        """SIGKILL, which for PostgreSQL goes to each of its processes."""
+        process = self.processes.pop(name)
+        if process.poll() is None:
+            children = []
+            if name == "postgresql":
+                process.send_signal(signal.SIGSTOP)  # So that it starts no more of them.
+                children = [pid for pid in _pids() if _status(pid)[1] == process.pid]
+            for pid in (*children, process.pid):
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            process.wait()
+            until(lambda: all(_status(pid)[0] in ("gone", "Z") for pid in children))
+        if name == "web":
+            self.site.stop()
+
+    def stop(self, name):
+        """End a process in good order, and return its exit status."""
+        process = self.processes.pop(name)
+        process.send_signal(signal.SIGINT if name == "postgresql" else signal.SIGTERM)
+        return process.wait(60)
+
+    def log(self, name):
+        return self.site.log if name == "web" else (self.folder / f"{name}.log").read_text()
+
+    def sql(self, query, *parameters):
+        with psycopg.connect(self.database_url, autocommit=True) as database:
+            cursor = database.execute(query, parameters or None)
+            return cursor.fetchall() if cursor.description else []
+
+    def _make_cluster(self, folder):
+        postgres, how = make_cluster(folder, "pawl", self._password)
+        listen = ["-h", "127.0.0.1", "-p", str(self._ports["postgresql"]), "-k", ""]
+        return [*postgres, *listen, *([] if self._durable else ["-F"])], how
+
+    def _answers(self, name):
+        assert self.processes[name].poll() is None, self.log(name)
+        with suppress(psycopg.OperationalError, redis.ConnectionError), redis.Redis.from_url(self.redis_url) as client:
+            return self.sql("SELECT 1") if name == "postgresql" else client.ping()
+        return False
+
+    def _end_all(self):
+        for name in [name for name in self.processes if name != "postgresql"]:
+            self.kill(name)
+        if "postgresql" in self.processes:
+            self.stop("postgresql")  # Killed, it would leave its shared memory behind.
+
+
+def program(name, *folders):
+    folders = [*folders, Path(__file__).parents[1] / ".venv-programs/bin", os.environ.get("PATH", "")]
+    found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
+    return Path(found) if found else unavailable(f"{name} is not installed")
+
+
+def not_as_root(*owned):
+    """Popen's arguments for a process that is not root's, to which these paths are handed over."""
+    if os.geteuid() != 0:
+        return {}
+    nobody = pwd.getpwnam("nobody")
+    for path in owned:
+        os.chown(path, nobody.pw_uid, nobody.pw_gid)
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+
+def make_cluster(folder, user, password):
+    """Lay out a PostgreSQL in an empty folder. Returns its command, and Popen's arguments for that."""
+    initdb = program("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
+    (folder / "password").write_text(password)
+    how = {"cwd": folder, **not_as_root(folder, folder / "password")}
+    options = [f"--username={user}", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--no-locale"]
+    subprocess.run([initdb, "--no-sync", *options, "data"], check=True, stdout=subprocess.DEVNULL, **how)
+    return [initdb.with_name("postgres"), "-D", "data"], how
+
+
+def _pids():
+    return [int(path.name) for path in Path("/proc").glob("[0-9]*")]
+
+
+def _status(pid):
+    """A process's state and its parent's id."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        state, parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
+        return state, int(parent)
+    return "gone", 0
