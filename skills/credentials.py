@@ -36,6 +36,9 @@ _SHAPES = (
     ("a password", re.compile(r"(?P<password>://)[^\s:/@]{0,100}+:(?P<value>[^\s/@]{8,200}+)@"), ("://",)),
     ("a key or password", re.compile(_NAMED, re.IGNORECASE), ("key", "secret", "token", "passw", "pwd")),
 )
+_ANY_WORD = re.compile("|".join(re.escape(word) for _, _, words in _SHAPES for word in words))
+_SHORT = 100
+"""Most text is a name or a figure. Up to this length, one search for all the words is faster than one for each."""
 PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     r"(?>(?:\s|\\n|[\w-]{1,20}+: .{0,80}+){0,40})([A-Za-z0-9+/]{40,}+)"
@@ -55,8 +58,10 @@ def find(text: str, *, doubtful: bool = False) -> Iterator[tuple[str, re.Match[s
     `doubtful` adds those that may be placeholders, for a caller to whom a miss costs more than a false alarm.
     """
     lowered = text.lower()
+    if len(lowered) < _SHORT and not _ANY_WORD.search(lowered):
+        return
     for name, shape, words in _SHAPES:
-        for match in shape.finditer(text) if any(word in lowered for word in words) else ():
+        for match in shape.finditer(text) if any(map(lowered.__contains__, words)) else ():
             value = match["value"].rstrip(".")
             if _CODE.search(value) or _NOT_SECRET.search(text, max(0, match.start() - 14), match.start()):
                 continue

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import regex
@@ -84,6 +85,7 @@ class Masker:
     def _found(self, value: Any) -> dict[str, str]:
         found: dict[str, str] = {}
 
+        @cache  # Keys, roles and the names of tools come again and again.
         def note(text: str, name: str) -> str:
             for start, end, kind in self._spans(text, name):
                 found.setdefault(text[start:end], self._stand_in(text[start:end], kind))
@@ -102,7 +104,7 @@ class Masker:
     def _spans(self, text: str, name: str) -> Iterator[Span]:
         """In order and without overlap. `name` is the JSON key above the text, which may say that it is a secret."""
         lead = f"{name[-40:]}: " if name and len(text) < 500 else ""
-        plain = _ESCAPE.sub(lambda escape: "\n" * len(escape[0]), text)
+        plain = _ESCAPE.sub(lambda escape: "\n" * len(escape[0]), text) if "\\" in text or "\x1b" in text else text
         spans = [(start - len(lead), end - len(lead), "key") for start, end in _credentials(lead + plain)]
         spans += self._personal(plain)
         if plain != text:  # A pattern may be about a backslash, as in CORP\tom.

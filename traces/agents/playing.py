@@ -40,8 +40,8 @@ class Play:
         workspace = context.job.workspace
         live = lookups.live_reads(context) if manifest.live else None
         self._real = RealTools(context, manifest, recording=task.recording)
-        masker = privacy.replay_masker(workspace, task.recorded)
-        self._player = Player(task.cassette, manifest, task.matchers, live, self._real.call, masker)
+        self.masker = privacy.replay_masker(workspace, task.recorded)
+        self._player = Player(task.cassette, manifest, task.matchers, live, self._real.call, self.masker)
         self._stages = Stages(grants.allowances(workspace)) if task.recording and manifest.shims else None
         self._shims = ShellDoor(self._player, manifest, self._stages)
 
