@@ -11,11 +11,29 @@ from rest_framework.response import Response
 from metrics import curation, grading, inspection
 from metrics.api import shapes
 from metrics.api.views import MetricView
-from metrics.models import Metric, Op
+from metrics.models import Op
+from metrics.pool import Tier
 from runtime.api import JobSerializer
 from workspaces.access import Permission
 
 _FIRINGS = 20
+
+
+class OpSerializer(serializers.Serializer):
+    name = serializers.CharField(source="op.name")
+    version = serializers.IntegerField(source="op.version.number")
+    detects = serializers.CharField(source="op.version.spec")
+    method = serializers.CharField(source="op.version.spec.method")
+    definition = serializers.DictField(source="op.version.definition")
+    tier = serializers.ChoiceField([tier.value for tier in Tier], source="op.tier")
+    pinned = serializers.BooleanField(source="op.pinned")
+    worth = serializers.FloatField(source="op.worth")
+    tally = shapes.TallySerializer()
+
+
+class OpDetailSerializer(OpSerializer):
+    history = shapes.OpEventSerializer(source="op.events", many=True)
+    firings = shapes.FiringSerializer(many=True)
 
 
 class DefinitionSerializer(serializers.Serializer):
@@ -35,22 +53,23 @@ class TrialSerializer(DefinitionSerializer, shapes.OutputSerializer):
 class Ops(MetricView):
     pagination_class = None
 
-    @extend_schema(operation_id="metric_ops_list", responses=shapes.OpSerializer(many=True))
+    @extend_schema(operation_id="metric_ops_list", responses=OpSerializer(many=True))
     def get(self, request: Request, **_: Any) -> Response:
-        return Response(shapes.OpSerializer(_tallied(self.metric), many=True).data)
+        tallied = [{"op": op, "tally": tally} for op, tally in inspection.tallies(self.metric).items()]
+        return Response(OpSerializer(tallied, many=True).data)
 
-    @extend_schema(request=DefinitionSerializer, responses={201: shapes.OpDetailSerializer})
+    @extend_schema(request=DefinitionSerializer, responses={201: OpDetailSerializer})
     def post(self, request: Request, **_: Any) -> Response:
         self.access.require(Permission.REVIEW)
         return Response(_detail(curation.add(self.access, self.metric, **self.read(DefinitionSerializer))), 201)
 
 
 class OneOp(MetricView):
-    @extend_schema(responses=shapes.OpDetailSerializer)
+    @extend_schema(responses=OpDetailSerializer)
     def get(self, request: Request, op: str, **_: Any) -> Response:
         return Response(_detail(inspection.op_named(self.metric, op)))
 
-    @extend_schema(request=OpChangeSerializer, responses=shapes.OpDetailSerializer)
+    @extend_schema(request=OpChangeSerializer, responses=OpDetailSerializer)
     def patch(self, request: Request, op: str, **_: Any) -> Response:
         self.access.require(Permission.REVIEW)
         found, given = inspection.op_named(self.metric, op), self.read(OpChangeSerializer)
@@ -73,19 +92,10 @@ class Trials(MetricView):
         return Response(JobSerializer(job).data, 202)
 
 
-def _tallied(metric: Metric) -> list[Op]:
-    tallies = inspection.tallies(metric)
-    for op, tally in tallies.items():
-        vars(op)["tally"] = tally
-    return list(tallies)
-
-
 def _detail(op: Op) -> Any:
-    [op] = (other for other in _tallied(op.metric) if other == op)
-    vars(op)["firings"] = [
-        {"example": example, "finding": found} for example, found in inspection.firings(op, _FIRINGS)
-    ]
-    return shapes.OpDetailSerializer(op).data
+    stored, tally = next(pair for pair in inspection.tallies(op.metric).items() if pair[0] == op)
+    firings = [{"example": example, "finding": found} for example, found in inspection.firings(stored, _FIRINGS)]
+    return OpDetailSerializer({"op": stored, "tally": tally, "firings": firings}).data
 
 
 urlpatterns = [
