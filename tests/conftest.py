@@ -2,6 +2,8 @@ import gc
 from contextlib import ExitStack
 
 import pytest
+from django.db import connection, transaction
+from django.test import TransactionTestCase
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 from rest_framework.test import APIClient
@@ -19,6 +21,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # Hypothesis mixes in literals from the modules that happen to be loaded, so a seed alone does not fix its examples.
 providers._get_local_constants = providers.Constants
+
+
+def _empty_tables(_case):
+    """Django's flush truncates, and then makes permissions that Pawl never reads: a fifth of a second a test."""
+    tables = connection.introspection.django_table_names(only_existing=True, include_views=False)
+    with transaction.atomic(), connection.cursor() as cursor:
+        for table in tables:
+            cursor.execute(f"DELETE FROM {connection.ops.quote_name(table)}")
+
+
+TransactionTestCase._fixture_teardown = _empty_tables
 
 
 @pytest.fixture
