@@ -15,10 +15,11 @@ def scratch_home() -> Iterator[Path]:
             del os.environ[name]
         os.environ |= {"PAWL_HOME": f"{scratch}/home", "DJANGO_SETTINGS_MODULE": "pawl.settings"}
         import django
-        from django.core.management import call_command
 
         django.setup()
-        call_command("migrate", verbosity=0)
+        from pawl import schema
+
+        schema.migrate()
         yield Path(scratch)
 
 

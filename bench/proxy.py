@@ -24,7 +24,7 @@ import openai
 from bench import proxy_upstream
 from bench.data import ROOT
 from bench.report import Target, conclude, say, table
-from bench.site import Site
+from bench.site import Site, free_port
 
 LITELLM = "litellm[proxy]==1.108.22"
 LITELLM_FOLDER = ROOT / ".venv-litellm"
@@ -51,7 +51,7 @@ def main() -> int:
     rounds, load = parser.parse_args().rounds, os.getloadavg()[0]
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pawl-bench-")))
-        port = _free_port()
+        port = free_port()
         upstream = f"http://127.0.0.1:{port}"
         stack.enter_context(_serving([sys.executable, "-m", "bench.proxy_upstream", port], port, folder, {}))
         addresses = {"OPENAI_BASE_URL": f"{upstream}/v1", "ANTHROPIC_BASE_URL": upstream}
@@ -180,7 +180,7 @@ def _litellm(upstream: str, folder: Path) -> Iterator[tuple[str, str]]:
         "litellm_settings": {"telemetry": False},
     }
     (folder / "litellm.yaml").write_text(json.dumps(config))
-    port = _free_port()
+    port = free_port()
     command = [
         LITELLM_FOLDER / "bin/litellm",
         "--config",
@@ -217,11 +217,6 @@ def _serving(command: Sequence[object], port: int, folder: Path, env: Mapping[st
 def _is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 if __name__ == "__main__":

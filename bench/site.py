@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import socket
 import subprocess
 import sys
 import threading
@@ -14,6 +15,11 @@ from typing import Any, Self
 import httpx2
 
 _INHERITED = ("PATH", "LANG", "TMPDIR", "PYTHONDONTWRITEBYTECODE")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
 
 
 class Site:

@@ -26,6 +26,7 @@ from skills.repository import MAIN
 from traces import goldens
 from workspaces.access import Access, Actor, Permission
 from workspaces.errors import Conflict, Invalid, PawlError
+from workspaces.locking import lock
 from workspaces.models import Workspace
 from workspaces.text import plural
 
@@ -92,7 +93,7 @@ def outlook(workspace: Workspace) -> Outlook:
 @transaction.atomic
 def start(access: Access, *, baseline: bool = False) -> Job:
     access.require(Permission.REVIEW)
-    _lock(access.workspace)
+    lock(access.workspace)
     if running := _patrols(access.workspace).filter(state__in=Job.OPEN).first():
         raise Conflict(f"A patrol is already under way, as job {running.pk}.")
     if not (counts := plan(access.workspace, baseline=baseline)):
@@ -105,7 +106,7 @@ def start_if_due(workspace: Workspace) -> Job | None:
     if not _is_due(workspace):  # Nearly always, and then no lock is needed.
         return None
     with transaction.atomic():
-        _lock(workspace)
+        lock(workspace)
         return start(Access(workspace, Actor()), baseline=True) if _is_due(workspace) else None
 
 
@@ -180,10 +181,6 @@ def _enqueue(access: Access, counts: Mapping[int, int]) -> Job:
 
 def _patrols(workspace: Workspace) -> QuerySet[Job]:
     return workspace.jobs.filter(kind=KIND).order_by("pk")
-
-
-def _lock(workspace: Workspace) -> None:
-    Workspace.objects.select_for_update(no_key=True).filter(pk=workspace.pk).exists()
 
 
 @receiver(swept)

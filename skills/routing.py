@@ -43,7 +43,7 @@ def route(skills: Sequence[Skill], text: str, limit: int = 3) -> list[Skill]:
     """The skills that share a word with the text, best first. Ties keep the order given."""
     if len(text) > 2 * _END_CHARACTERS:
         text = f"{text[:_END_CHARACTERS]} {text[-_END_CHARACTERS:]}"
-    wanted = set(_terms(text))
+    wanted = set(terms(text))
     documents = [_document(skill.name[:DESCRIPTION_LENGTH], skill.description[:_END_CHARACTERS]) for skill in skills]
     holders = Counter(term for document in documents for term in document if term in wanted)
     if not holders:
@@ -64,10 +64,10 @@ def route(skills: Sequence[Skill], text: str, limit: int = 3) -> list[Skill]:
 
 @lru_cache(maxsize=2048)
 def _document(name: str, description: str) -> Counter[str]:
-    return Counter([*_terms(name)] * _NAME_WEIGHT + [*_terms(description)])
+    return Counter([*terms(name)] * _NAME_WEIGHT + [*terms(description)])
 
 
-def _terms(text: str) -> Iterator[str]:
+def terms(text: str) -> Iterator[str]:
     bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
     for match in _WORD.finditer(_CONTRACTION.sub("", unicodedata.normalize("NFC", bare))):
         word = match[0]
