@@ -1,4 +1,5 @@
 import django.core.validators
+import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
@@ -42,6 +43,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="modelcall",
+            name="key",
+            field=models.UUIDField(editable=False, null=True),
+        ),
+        migrations.AddField(
+            model_name="modelcall",
             name="throttle",
             field=models.CharField(blank=True, max_length=64),
         ),
@@ -57,14 +63,42 @@ class Migration(migrations.Migration):
                 ],
             ),
         ),
+        migrations.AlterField(
+            model_name="modelcall",
+            name="workspace",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="model_calls",
+                to="workspaces.workspace",
+            ),
+        ),
         migrations.AddIndex(
             model_name="job",
             index=models.Index(fields=["state", "queue", "workspace", "id"], name="runtime_job_state_3c3baf_idx"),
         ),
         migrations.AddIndex(
+            model_name="job",
+            index=models.Index(condition=models.Q(("parent", None)), fields=["workspace", "id"], name="job_started"),
+        ),
+        migrations.AddIndex(
+            model_name="modelcall",
+            index=models.Index(fields=["workspace", "id"], name="runtime_mod_workspa_d2b4ea_idx"),
+        ),
+        migrations.AddIndex(
+            model_name="modelcall",
+            index=models.Index(fields=["workspace", "created_at"], name="runtime_mod_workspa_6cdc61_idx"),
+        ),
+        migrations.AddIndex(
             model_name="modelcall",
             index=models.Index(
                 condition=models.Q(("state", "pending")), fields=["throttle"], name="model_call_pending"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="modelcall",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("key__isnull", False)), fields=("workspace", "key"), name="model_call_key_unique"
             ),
         ),
     ]
