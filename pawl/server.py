@@ -11,12 +11,10 @@ from pathlib import Path
 import uvicorn
 from asgiref.sync import sync_to_async
 from django.conf import settings
-from django.core.management import call_command
 from django.db import OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock, Timeout
 
-from pawl import home
+from pawl import home, schema
 from pawl.celery import app
 from pawl.demo import seeding
 from pawl.workers import Supervised
@@ -38,6 +36,7 @@ class _Server(uvicorn.Server):
             log_config=None,
             access_log=False,
             server_header=False,
+            proxy_headers=False,  # pawl.asgi reads them, and only from a proxy that is trusted.
             timeout_keep_alive=75,  # The SDKs reuse a connection for 5 s, the default, and would race its close.
             timeout_graceful_shutdown=3,
             ws_max_size=4096,  # Sockets only speak; they are not spoken to.
@@ -130,11 +129,10 @@ def _migrate() -> None:
         with suppress(FileExistsError):  # Closing an open database's file would drop SQLite's locks.
             Path(connection.settings_dict["NAME"]).touch(mode=0o600, exist_ok=False)
     try:
-        executor = MigrationExecutor(connection)
+        connection.ensure_connection()
     except OperationalError as error:
         raise PawlError(f"Cannot open the database: {error}") from None
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        call_command("migrate", verbosity=0, interactive=False)
+    schema.migrate()
 
 
 def _admin() -> User:

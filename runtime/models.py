@@ -52,6 +52,7 @@ class Job(models.Model):
         indexes = [
             models.Index(fields=["state", "queue", "workspace", "id"]),
             models.Index(fields=["parent", "state"]),
+            models.Index(fields=["workspace", "id"], condition=models.Q(parent=None), name="job_started"),
         ]
 
     def __str__(self) -> str:
@@ -208,7 +209,9 @@ class ModelCall(models.Model):
         ANSWERED = "answered"
         FAILED = "failed"
 
-    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="model_calls")
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="model_calls", db_index=False)
+    key = models.UUIDField(null=True, editable=False)
+    """Of a captured call, so that one which is recorded again after a crash counts once."""
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="model_calls")
     role = models.CharField(max_length=16, choices=ModelRole)
     model = models.CharField(max_length=320)
@@ -226,7 +229,16 @@ class ModelCall(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
-        indexes = [models.Index(fields=["throttle"], condition=models.Q(state="pending"), name="model_call_pending")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["workspace", "key"], condition=models.Q(key__isnull=False), name="model_call_key_unique"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["workspace", "id"]),
+            models.Index(fields=["workspace", "created_at"]),
+            models.Index(fields=["throttle"], condition=models.Q(state="pending"), name="model_call_pending"),
+        ]
 
     def __str__(self) -> str:
         return f"call {self.pk} to {self.model}"

@@ -6,6 +6,7 @@
         team.start("worker-1")
 
 Each rollout worker has a home of its own. They share only the database, Redis and the storage.
+With `workers=0`, "control" serves every queue.
 """
 
 import os
@@ -51,7 +52,8 @@ class Team:
             self._commands["postgresql"] = self._make_cluster(cluster)
             listen = ["--bind", "127.0.0.1", "--port", str(self._ports["redis"]), "--save", ""]
             self._commands["redis"] = [program("redis-server"), *listen], {"cwd": self.folder}
-            self._commands["control"] = self.site.command("worker", "--queue", "control"), {"env": self.site.env}
+            queues = ["--queue", "control"] if self._first_workers else []
+            self._commands["control"] = self.site.command("worker", *queues), {"env": self.site.env}
             for name in ("postgresql", "redis", "web", "control"):
                 self.start(name)
             for _ in range(self._first_workers):
