@@ -45,7 +45,7 @@ class Edit(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "number"], name="edit_number_unique")]
-        indexes = [models.Index(fields=["state", "workspace"])]
+        indexes = [models.Index(fields=["state", "workspace"]), models.Index(fields=["workspace", "created_at"])]
 
     def __str__(self) -> str:
         return f"edit {self.number}"
@@ -84,6 +84,20 @@ class Action(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.new[:8]}"
+
+
+class Comment(models.Model):
+    edit = models.ForeignKey(Edit, models.CASCADE, related_name="comments")
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    author = models.CharField(max_length=300)
+    text = ProseField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"comment {self.pk}"
 
 
 class Snapshot(models.Model):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, date, datetime, time
 from itertools import islice
 from typing import Any
 
@@ -9,13 +11,16 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from runtime import openai_form
-from traces import adapters, privacy
+from traces import adapters, privacy, words
 from traces.matchers import canonical
 from traces.models import GoldenVersion, Tag, Trace
+from traces.search import narrow
 from traces.trace_files import Recording
 from workspaces.errors import Invalid
 from workspaces.models import Workspace
 from workspaces.text import one_line, parse_json, storable
+
+FILTERS = 20
 
 _TAGS_A_TRACE = 20
 _GROWING = ["title", "message_count", "call_count", "model", "simulated", "metadata", "tools", "messages"]
@@ -82,12 +87,21 @@ def grow(workspace: Workspace, trace_id: int | None, recording: Recording, *, mo
 
 
 def find(
-    workspace: Workspace, *, where: Sequence[str] = (), search: str = "", blessed: bool | None = None
+    workspace: Workspace,
+    *,
+    where: Sequence[str] = (),
+    search: str = "",
+    blessed: bool | None = None,
+    tools: Sequence[str] = (),
+    source: str = "",
+    since: date | None = None,
+    until: date | None = None,
 ) -> QuerySet[Trace]:
-    """A workspace's traces, replays and written cases apart. Each of `where` is KEY=VALUE, from a trace's metadata."""
-    traces = workspace.traces.filter(source__in=[Trace.Source.IMPORTED, Trace.Source.CAPTURED, Trace.Source.RECORDED])
-    if len(where) > _TAGS_A_TRACE:
-        raise Invalid(f"Use at most {_TAGS_A_TRACE} filters at once.")
+    """A workspace's traces, replays and written cases apart. Each of `where` is KEY=VALUE, from a trace's metadata.
+    `since` and `until` are days in UTC, and both count."""
+    traces = workspace.traces.filter(source__in=[each for each in Trace.LISTED if source in ("", each)])
+    if max(len(where), len(tools)) > FILTERS:
+        raise Invalid(f"Use at most {FILTERS} filters of a kind at once.")
     for condition in where:
         key, equals, value = storable(condition).partition("=")
         if not equals:
@@ -96,12 +110,15 @@ def find(
         with suppress(Invalid):
             spellings.add(_tag_value(parse_json(value.lower())))  # So that 1.0 finds 1, and True finds true.
         traces = traces.filter(pk__in=Tag.objects.filter(key=key.strip(), value__in=spellings).values("trace"))
-    if search:
-        traces = traces.filter(title__icontains=storable(search))
     if blessed is not None:
-        is_golden = Q(golden__retired=False)
+        is_golden = Q(pk__in=workspace.goldens.filter(retired=False).values("trace"))
         traces = traces.filter(is_golden if blessed else ~is_golden)
-    return traces
+    if since:
+        traces = traces.filter(created_at__gte=datetime.combine(since, time.min, UTC))
+    if until:
+        traces = traces.filter(created_at__lte=datetime.combine(until, time.max, UTC))
+    query = words.read_query(search)
+    return narrow(traces, replace(query, words=[*query.words, *map(words.tool_word, tools)]))
 
 
 def _tag(traces: Sequence[Trace]) -> None:

@@ -89,6 +89,7 @@ class ActOnEdit(EditView):
 
 
 class Comparisons(WorkspaceView):
+    reading_methods = ("GET", "POST")
     pagination_class = None
 
     @extend_schema(

@@ -3,7 +3,9 @@
 from django.db import models
 
 from metrics.models import Grade, MetricVersion
+from skills.models import Edit
 from traces.models import Trace
+from workspaces.fields import ProseField
 from workspaces.models import Workspace
 
 
@@ -33,3 +35,16 @@ class LiveGrade(models.Model):
 
     def __str__(self) -> str:
         return f"{self.verdict} for trace {self.trace_id}"
+
+
+class Fall(models.Model):
+    """Live results fell after an edit was merged. Kept, so that a page need not count every grade."""
+
+    version = models.ForeignKey(MetricVersion, models.CASCADE, related_name="+")
+    edit = models.OneToOneField(Edit, models.CASCADE, related_name="+")
+    message = ProseField()
+    simulated = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.message

@@ -136,7 +136,7 @@ class Replay(models.Model):
     job = models.ForeignKey(Job, models.RESTRICT, related_name="replays")
     """The job that asked for it."""
     verdict = models.ForeignKey(Verdict, models.CASCADE, null=True, related_name="replays")
-    version = models.ForeignKey(GoldenVersion, models.CASCADE, related_name="replays")
+    version = models.ForeignKey(GoldenVersion, models.CASCADE, related_name="replays", db_index=False)
     snapshot = models.ForeignKey(Snapshot, models.RESTRICT, related_name="+")
     harness = models.CharField(max_length=64)
     side = models.CharField(max_length=4, choices=Side)
@@ -168,7 +168,11 @@ class Replay(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
-        indexes = [models.Index(fields=["version", "calibrates"]), models.Index(fields=["job", "outcome"])]
+        indexes = [
+            models.Index(fields=["version", "harness"], condition=models.Q(calibrates=True), name="replay_calibrating"),
+            models.Index(fields=["version", "created_at"]),
+            models.Index(fields=["job", "outcome"]),
+        ]
 
     def __str__(self) -> str:
         return f"replay {self.pk}"

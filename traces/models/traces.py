@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.utils.functional import cached_property
 
@@ -5,6 +7,8 @@ from runtime import openai_form
 from runtime.chat import Message, ToolSpec
 from runtime.models import Job
 from skills.models import Snapshot
+from traces.models.search import WordsField
+from traces.words import of_messages
 from workspaces.fields import DocumentField, ProseField
 from workspaces.models import Workspace
 
@@ -19,7 +23,10 @@ class Trace(models.Model):
         REPLAYED = "replayed"
         WRITTEN = "written"  # The user's side of a case, which no agent has answered.
 
-    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="traces")
+    LISTED = (Source.IMPORTED, Source.CAPTURED, Source.RECORDED)
+    """The agent's own work, which people list, search and bless."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="traces", db_index=False)
     source = models.CharField(max_length=16, choices=Source)
     digest = models.CharField(max_length=64, blank=True)
     """Set on imports, so that a file imported twice adds nothing."""
@@ -34,12 +41,27 @@ class Trace(models.Model):
     metadata = DocumentField(default=dict)
     tools = DocumentField(default=list)
     messages = DocumentField()
+    words = WordsField(null=True, editable=False)
 
     class Meta:
-        indexes = [models.Index(fields=["workspace", "digest"]), models.Index(fields=["workspace", "source"])]
+        indexes = [
+            models.Index(fields=["workspace", "id", "source"]),
+            models.Index(fields=["workspace", "digest"]),
+            models.Index(fields=["workspace", "created_at"]),
+        ]
 
     def __str__(self) -> str:
         return f"trace {self.pk}"
+
+    def save(self, **options: Any) -> None:
+        fields = options.get("update_fields")
+        if fields is None or "messages" in fields:
+            self.words = None
+            options["update_fields"] = fields and [*fields, "words"]
+        super().save(**options)
+
+    def find_words(self) -> str:
+        return of_messages(self.messages) if self.source in self.LISTED else ""
 
     @cached_property
     def conversation(self) -> tuple[Message, ...]:
@@ -58,7 +80,7 @@ class Tag(models.Model):
     value = models.CharField(max_length=100)
 
     class Meta:
-        indexes = [models.Index(fields=["key", "value"])]
+        indexes = [models.Index(fields=["key", "value", "trace"])]
 
     def __str__(self) -> str:
         return f"{self.key}={self.value}"
