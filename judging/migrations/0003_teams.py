@@ -10,10 +10,10 @@ class Migration(migrations.Migration):
     dependencies = [
         ("judging", "0002_folders_and_metrics"),
         ("metrics", "0001_initial"),
-        ("runtime", "0002_providers"),
-        ("skills", "0002_remotes"),
-        ("traces", "0002_capture_and_folders"),
-        ("workspaces", "0001_initial"),
+        ("runtime", "0003_teams"),
+        ("skills", "0003_teams"),
+        ("traces", "0003_teams"),
+        ("workspaces", "0002_teams"),
     ]
 
     operations = [

@@ -9,7 +9,7 @@ import workspaces.fields
 class Migration(migrations.Migration):
     dependencies = [
         ("runtime", "0002_providers"),
-        ("workspaces", "0001_initial"),
+        ("workspaces", "0002_teams"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 

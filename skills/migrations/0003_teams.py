@@ -9,7 +9,7 @@ class Migration(migrations.Migration):
     dependencies = [
         ("runtime", "0003_teams"),
         ("skills", "0002_remotes"),
-        ("workspaces", "0001_initial"),
+        ("workspaces", "0002_teams"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 

@@ -7,7 +7,7 @@ import traces.models.search
 class Migration(migrations.Migration):
     dependencies = [
         ("traces", "0002_capture_and_folders"),
-        ("workspaces", "0001_initial"),
+        ("workspaces", "0002_teams"),
     ]
 
     operations = [
