@@ -5,6 +5,7 @@ It runs once for each wave of replays, and each time works out from stored rows 
 
 from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -38,6 +39,7 @@ def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
     while not context.has_open_children:
         verdict = context.job.verdicts.select_related("edit__workspace").latest()
         if not _awaits(verdict):
+            _announce(context, verdict)
             if not (culprits.advance(context, verdict) or _summarise(context, verdict)):
                 return {"edit": verdict.edit.number, "decision": verdict.decision}
         elif not verdict.main:
@@ -60,14 +62,19 @@ def hold_abandoned(job: Job | None = None) -> None:
     """Hold each edit whose job was cancelled or failed before it could act."""
     ended = Verdict.objects.filter(edit__state=Edit.State.JUDGING).exclude(job__state__in=Job.OPEN)
     for verdict in (ended.filter(job=job) if job else ended).select_related("edit__workspace", "job"):
-        with acting.exclusively(verdict.edit):
-            if not _awaits(verdict):
-                continue
-            verdict.main = verdict.main or commit_of(verdict.edit.workspace)
-            with transaction.atomic():
-                replays.close(verdict.job)
-                deciding.decide(verdict, [conclusions.fault(verdict.job.error)])
-            _act(verdict, transaction.atomic)
+        acting.tidy(verdict.edit.workspace, partial(_hold_for_fault, verdict))
+
+
+def _hold_for_fault(verdict: Verdict) -> None:
+    with acting.exclusively(verdict.edit):
+        verdict.job.refresh_from_db()
+        if verdict.job.is_open or not _awaits(verdict):
+            return
+        verdict.main = verdict.main or commit_of(verdict.edit.workspace)
+        with transaction.atomic():
+            replays.close(verdict.job)
+            deciding.decide(verdict, [conclusions.fault(verdict.job.error)])
+        _act(verdict, transaction.atomic)
 
 
 def _open(context: jobs.Context, verdict: Verdict) -> None:
@@ -86,9 +93,16 @@ def _conclude(context: jobs.Context, verdict: Verdict) -> None:
         if not _is_outdated(verdict):
             with suppress(acting.MainMoved):
                 _act(verdict, context.transaction)
-                context.emit("decided", decision=verdict.decision)
                 return
     _restart(context, verdict)
+
+
+def _announce(context: jobs.Context, verdict: Verdict) -> None:
+    """Apart from acting, since after a crash it may be the sweep that finishes the action."""
+    if verdict.decision and "decision" not in context.job.result:
+        with context.transaction():
+            context.save(decision=verdict.decision)
+            context.emit("decided", decision=verdict.decision)
 
 
 def _restart(context: jobs.Context, verdict: Verdict) -> None:

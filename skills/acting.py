@@ -4,6 +4,7 @@ Git and the database cannot share a transaction. So an action records its intent
 compare-and-swap, and then marks itself done; `reconcile` settles what a crash left in between.
 """
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -18,9 +19,12 @@ from skills.manifest import Manifest
 from skills.models import Action, Edit
 from skills.repositories import author_of, commit_of, contents_of, repository_of
 from skills.repository import MAIN
+from skills.repository_lock import Busy
 from workspaces.access import Access, Actor, Permission
 from workspaces.errors import Conflict, Forbidden
 from workspaces.models import AuditEntry, Workspace
+
+logger = logging.getLogger(__name__)
 
 Kind, State = Action.Kind, Edit.State
 Guard = Callable[[], AbstractContextManager[object]]
@@ -113,6 +117,17 @@ def reconcile(workspace: Workspace) -> None:
                 action.delete()
 
 
+def tidy(workspace: Workspace, chore: Callable[[], None]) -> None:
+    """Do a chore of the sweep, or leave it for the next: no busy or broken repository may hold up the others."""
+    try:
+        with repository_of(workspace).lock(wait=False):
+            chore()
+    except Busy:
+        pass
+    except Exception:
+        logger.exception("Could not tie up the loose ends of %s, and will try again", workspace)
+
+
 @contextmanager
 def exclusively(edit: Edit) -> Iterator[None]:
     """Bring the edit's state up to date, and let nobody else change it."""
@@ -153,18 +168,27 @@ def _commit(
         action.delete()
         raise MainMoved(f"{ref} was moved from outside Pawl just now. Try again.")
     _finish(action)
-    if state == State.MERGED:
-        _supersede(edit, files)
 
 
-def _supersede(merged: Edit, main: Files) -> None:
-    """Take out of the review queue the edits that main now holds anyway."""
-    for held in merged.workspace.edits.filter(state=State.HELD, solver=None):
-        covered = held.paths and set(held.paths) <= set(merged.paths)
-        if covered and stacks.contains(main, _files(held, held.base), _files(held, held.commit)):
-            with transaction.atomic():
+def _finish(action: Action) -> None:
+    """Git is read before the transaction, which would keep every other writer of SQLite waiting."""
+    merged = action.edit
+    superseded = list(_held_within(merged, action.new)) if action.state == State.MERGED else []
+    with transaction.atomic():
+        _mark_done(action)
+        for held in superseded:
+            held.refresh_from_db(fields=["state"])  # Settling the edit beneath it may have reopened it.
+            if held.state == State.HELD:
                 _close(held, State.SUPERSEDED)
                 Actor().audit("edit.supersede", f"{held} is part of {merged}", merged.workspace)
+
+
+def _held_within(merged: Edit, main: str) -> Iterator[Edit]:
+    """The edits in the review queue that main now holds anyway."""
+    for held in merged.workspace.edits.filter(state=State.HELD, solver=None).exclude(pk=merged.pk):
+        covered = held.paths and set(held.paths) <= set(merged.paths)
+        if covered and stacks.contains(*(_files(held, commit) for commit in (main, held.base, held.commit))):
+            yield held
 
 
 def _close(edit: Edit, state: Edit.State) -> None:
@@ -173,8 +197,7 @@ def _close(edit: Edit, state: Edit.State) -> None:
     settled.send(Edit, edit=edit)
 
 
-@transaction.atomic
-def _finish(action: Action) -> None:
+def _mark_done(action: Action) -> None:
     edit = action.edit
     action.done, edit.state = True, action.state
     action.save(update_fields=["done"])

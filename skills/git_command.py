@@ -3,7 +3,7 @@
 import os
 import signal
 import subprocess
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,6 +52,7 @@ def run_git(
     stdin: bytes = b"",
     ok: Container[int] = (0,),
     variables: Mapping[str, str] | None = None,
+    inherits: Collection[int] = (),
 ) -> Result:
     """Runs git in a scratch folder, or on a bare repository. An exit status outside `ok` is a GitError."""
     folder = folder.resolve()
@@ -66,7 +67,12 @@ def run_git(
     command = ["env", *(f"-u{name}" for name in list(os.environ) if name and name not in environment)]
     command += [Git.GIT_PYTHON_GIT_EXECUTABLE or "git", *(f for s in _SETTINGS for f in ("-c", s))]
     started = Git(folder).execute(
-        [*command, *arguments], as_process=True, env=environment, istream=subprocess.PIPE, start_new_session=True
+        [*command, *arguments],
+        as_process=True,
+        env=environment,
+        istream=subprocess.PIPE,
+        start_new_session=True,
+        pass_fds=inherits,
     )
     assert started.proc is not None
     with started.proc as process:

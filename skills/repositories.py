@@ -23,11 +23,7 @@ _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 def create_workspace(actor: Actor, name: str, files: Files) -> Access:
     """A workspace whose main holds the files, with its maker as admin. A failure leaves nothing behind."""
     user = actor.account("create workspaces")
-    if not _NAME.fullmatch(name):
-        raise Invalid(
-            f"{name[:80]!r} cannot name a workspace. Use up to 64 letters, digits, dots, hyphens and "
-            "underscores, starting with a letter or digit."
-        )
+    check_name(name)
     if not files:
         raise Invalid("There are no files to make a workspace from.")
     load_manifest(files)
@@ -42,6 +38,14 @@ def create_workspace(actor: Actor, name: str, files: Files) -> Access:
         shutil.rmtree(repository.path)
         raise Conflict(f"A workspace named {name!r} already exists. Choose another name.") from None
     return Access(workspace, actor)
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise Invalid(
+            f"{name[:80]!r} cannot name a workspace. Use up to 64 letters, digits, dots, hyphens and "
+            "underscores, starting with a letter or digit."
+        )
 
 
 def repository_of(workspace: Workspace) -> Repository:

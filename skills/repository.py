@@ -8,17 +8,16 @@ import io
 import os
 import re
 import tempfile
-import threading
 import time
+import zlib
 from collections.abc import Container, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock, Timeout
-
+from skills import repository_lock
 from skills.files import File, Files, check_files, check_path, quoted
 from skills.git_command import GitError, Result, run_git
 from workspaces.errors import Conflict, Invalid, NotFound
@@ -28,6 +27,7 @@ LOCK_SECONDS = 120.0
 
 # Narrower than git's own rule, which leaves room for options and for revision syntax such as :/text.
 _NAME = re.compile(r"(?!.*(\.\.|\.lock(/|$)|\.(/|$)))\w[\w.+-]*(/\w[\w.+-]*)*", re.ASCII)
+_SHA = re.compile(r"[0-9a-f]{40}")
 _SCRATCH_REF = b"refs/pawl-scratch"
 
 
@@ -50,16 +50,6 @@ class Commit:
     author: Author
     when: datetime
     subject: str
-
-
-class _HeldLocks(threading.local):
-    """Kept by path, so that two Repository objects for one repository share a thread's lock."""
-
-    def __init__(self) -> None:
-        self.paths: set[Path] = set()
-
-
-_held = _HeldLocks()
 
 
 class Repository:
@@ -87,32 +77,16 @@ class Repository:
                 raise Conflict(f"{target} already exists. Remove it or choose another name.") from None
         return cls(target)
 
-    @contextmanager
-    def lock(self) -> Iterator[None]:
-        """Shuts out other threads and processes. The system releases the lock of a process that dies."""
-        if self.path in _held.paths:
-            yield
-            return
-        if not self.path.is_dir():
-            raise GitError(f"There is no repository at {self.path}")
-        try:
-            taken = FileLock(self.path / "pawl-mutex").acquire(timeout=LOCK_SECONDS, poll_interval=0.01)
-        except Timeout:
-            raise Conflict("Another change to this workspace is still running. Try again.") from None
-        with taken:
-            # Only a holder of our lock lets git take one of its own, so any that remain are from a crash.
-            for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
-                stale.unlink(missing_ok=True)
-            _held.paths.add(self.path)
-            try:
-                yield
-            finally:
-                _held.paths.discard(self.path)
+    def lock(self, *, wait: bool = True) -> AbstractContextManager[None]:
+        """Shuts out other threads and processes. Raises Busy if one of them keeps it."""
+        return repository_lock.holding(self.path, LOCK_SECONDS if wait else 0)
 
     def resolve(self, ref_or_sha: str) -> str | None:
         """The full sha of the commit that a ref or a sha names. Any other text gives None."""
         if not is_name(ref_or_sha):
             return None
+        if sha := self._loose_commit(ref_or_sha):
+            return sha
         found = self._git("rev-parse", "--verify", "--quiet", f"{ref_or_sha}^{{commit}}", ok=(0, 1))
         return found.text or None
 
@@ -149,14 +123,14 @@ class Repository:
 
     def move(self, ref: str, new: str, old: str | None) -> bool:
         """Points the ref at `new` if it is at the sha `old` (None: if it does not exist). False if not."""
-        if self.path not in _held.paths:
-            raise RuntimeError(f"Moving {ref} needs the repository's lock")
+        mutex = repository_lock.descriptor(self.path)
         if not (ref.startswith("refs/") and is_name(ref)):
             raise Invalid(f"{quoted(ref)} is not a ref name. Write it like {MAIN}.")
         target = self._existing(new)
         if self.resolve(ref) != old:
             return False
-        self._git("update-ref", "--no-deref", ref, target, old or "")
+        # Git outlives a caller that is killed. With the lock in its hands, nobody reads the ref until it is done.
+        run_git(self.path, "update-ref", "--no-deref", ref, target, old or "", bare=True, inherits=[mutex])
         return True
 
     def is_ancestor(self, a: str, b: str) -> bool:
@@ -183,6 +157,16 @@ class Repository:
         if sha is None:
             raise NotFound(f"This workspace has no commit {quoted(commit)}.")
         return sha
+
+    def _loose_commit(self, name: str) -> str | None:
+        """Until git packs them, a ref and a commit are a file each. Reading those spares two of three processes."""
+        with suppress(OSError, ValueError, zlib.error):
+            sha = (self.path / name).read_text().rstrip() if name.startswith("refs/") else name
+            if _SHA.fullmatch(sha):
+                with (self.path / "objects" / sha[:2] / sha[2:]).open("rb") as stored:
+                    if zlib.decompressobj().decompress(stored.read(1024), 7) == b"commit ":
+                        return sha
+        return None
 
     def blobs(self, shas: set[bytes]) -> dict[bytes, bytes]:
         request = b"".join(sha + b"\n" for sha in shas)

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 from django.dispatch import receiver
@@ -15,7 +16,7 @@ jobs.kind(remotes.KIND, queue=jobs.CONTROL, seconds=600)(syncing.run)
 def _reconcile_interrupted_actions(**_: Any) -> None:
     unfinished = Action.objects.filter(done=False).values("edit__workspace")
     for workspace in Workspace.objects.filter(pk__in=unfinished):
-        acting.reconcile(workspace)
+        acting.tidy(workspace, partial(acting.reconcile, workspace))
 
 
 @receiver(swept)

@@ -3,12 +3,14 @@
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from django.core.files import File
 from django.core.files.storage import default_storage
+from django.db import transaction
 
 from runtime import jobs
 from runtime.models import Job
@@ -34,16 +36,18 @@ def start(access: Access, uploads: Sequence[File], *, bless: bool = False, **rul
     Rules.read(**rules)
     if not uploads:
         raise Invalid("Choose at least one file of traces.")
-    files = [
-        {
-            "name": one_line(upload.name or "upload", 200),
-            "stored": default_storage.save(f"uploads/{uuid.uuid4().hex}", upload),
-        }
-        for upload in uploads
-    ]
-    token = access.actor.token and access.actor.token.pk
-    job = jobs.enqueue(access, KIND, {"files": files, "bless": bless, "rules": rules, "token": token}, lane=KIND)
-    access.audit("trace.import", ", ".join(file["name"] for file in files))
+    files = []
+    with ExitStack() as undoing:  # Or an upload that filled the disk would keep it full.
+        for upload in uploads:
+            stored = default_storage.save(f"uploads/{uuid.uuid4().hex}", upload)
+            undoing.callback(default_storage.delete, stored)
+            files.append({"name": one_line(upload.name or "upload", 200), "stored": stored})
+        token = access.actor.token and access.actor.token.pk
+        payload = {"files": files, "bless": bless, "rules": rules, "token": token}
+        with transaction.atomic():
+            job = jobs.enqueue(access, KIND, payload, lane=KIND)
+            access.audit("trace.import", ", ".join(file["name"] for file in files))
+        undoing.pop_all()
     return job
 
 

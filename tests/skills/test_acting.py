@@ -127,3 +127,13 @@ def test_the_sweep_settles_an_action_that_a_crash_cut_short(shop, held, monkeypa
     held.refresh_from_db()
     assert (held.state, files_at(shop)) == (state, files)
     assert not held.actions.filter(done=False)
+
+
+def test_a_merge_that_the_sweep_finishes_supersedes_what_it_holds(shop, held, monkeypatch):
+    again = judged(shop, adding("Be brief.")).edit
+    with monkeypatch.context() as patch:
+        patch.setattr(acting, "_finish", crash)
+        with pytest.raises(Crash):
+            acting.approve(shop, again)
+    swept.send(Job)
+    assert list(shop.workspace.edits.order_by("pk").values_list("state", flat=True)) == ["superseded", "merged"]
