@@ -13,7 +13,6 @@ from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from traces import privacy, store
-from traces.capture.locking import take_turn
 from traces.formats import spans, weaving
 from traces.formats.loose import Json, as_text
 from traces.formats.steps import Step
@@ -23,6 +22,7 @@ from traces.models import GoldenVersion, ReceivedSpan, SpanGroup, Trace
 from workspaces import limits
 from workspaces.access import Access, Permission
 from workspaces.errors import PawlError
+from workspaces.locking import lock
 from workspaces.models import Workspace
 
 logger = logging.getLogger(__name__)
@@ -91,7 +91,7 @@ def _masked(workspace: Workspace, masker: Masker, trace_key: str, bodies: dict[s
 
 @transaction.atomic
 def _keep(workspace: Workspace, trace_key: str, bodies: dict[str, Json]) -> int:
-    take_turn(workspace)
+    lock(workspace)
     now = timezone.now()
     group, _ = workspace.span_groups.get_or_create(
         trace_key=trace_key, defaults={"conversation": trace_key, "received_at": now}
@@ -116,7 +116,7 @@ def _build_if_due(group_id: int) -> None:
         return
     try:
         with transaction.atomic():
-            take_turn(seen.workspace)
+            lock(seen.workspace)
             if group := due.first():
                 _build(group)
     except Exception:  # The spans are kept, and one conversation must not hold up the rest at every sweep.

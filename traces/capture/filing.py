@@ -25,7 +25,7 @@ _CANDIDATES = 20
 
 
 class Filing:
-    """Use it inside a transaction that has called `take_turn`."""
+    """Use it inside a transaction that holds the workspace's `lock`."""
 
     def __init__(self, workspace: Workspace, stitch: Stitch) -> None:
         self._workspace, self._stitch = workspace, stitch

@@ -8,10 +8,8 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qs
-
-import aiohttp
 
 from runtime import forwarding
 from runtime.dialects import routes
@@ -26,6 +24,9 @@ from traces.capture.witnessing import Witnessed
 from workspaces import limits
 from workspaces.errors import PawlError, TooLarge
 from workspaces.text import one_line
+
+if TYPE_CHECKING:
+    import aiohttp
 
 logger = logging.getLogger(__name__)
 
@@ -101,6 +102,7 @@ class Proxy:
         self._session: aiohttp.ClientSession | None = None
 
     async def __call__(self, scope: Any, receive: Receive, send: Send) -> None:
+        self.recorder.resume()
         if address := _ADDRESS.fullmatch(scope["path"]):
             client = _Client(scope, receive, send)
             if route := routes.find(scope["method"], address["path"], client.query, client.headers):
@@ -149,8 +151,12 @@ class Proxy:
             seen.refusal = "" if client.has_head else "The provider gave no answer."
             raise
         finally:
-            if seen.route.kind == "reply":
-                self.recorder.add(seen)
+            self._record(seen)
+
+    def _record(self, seen: Witnessed) -> None:
+        """Before the end of a whole answer goes out, so that an agent which has its answer has its trace."""
+        if seen.route.kind == "reply" and seen.setting and not seen.ended:
+            self.recorder.add(seen)
 
     async def _forward(self, client: _Client, seen: Witnessed, upstream: Upstream) -> bool:
         """False if the provider lacks the endpoint."""
@@ -171,6 +177,7 @@ class Proxy:
                 if len(seen.answer) < forwarding.REPLY_BYTES:
                     seen.answer += chunk
                 await client.write(chunk)
+            self._record(seen)
             await client.write(b"", is_last=True)
             return True
         finally:
@@ -184,16 +191,17 @@ class Proxy:
         finally:
             is_gone.set()
         seen.answer += content
+        self._record(seen)
         await client.answer(200, content, {"content-type": content_type})
 
-    async def _connections(self) -> aiohttp.ClientSession:
+    async def _connections(self) -> "aiohttp.ClientSession":
         if self._session is None or self._session.closed:
             self._session = await forwarding.new_session()
             self._keeper = asyncio.create_task(_keep(self._session))
         return self._session
 
 
-async def _keep(session: aiohttp.ClientSession) -> None:
+async def _keep(session: "aiohttp.ClientSession") -> None:
     """Until the loop ends, which cancels every task."""
     async with session:
         await asyncio.Future()

@@ -20,7 +20,6 @@ from django.utils import timezone
 from runtime.chat import Message, ToolCall
 from skills.tool_aliases import could_be
 from traces import privacy, store
-from traces.capture.locking import take_turn
 from traces.conversation import Call, pair_calls
 from traces.matchers import canonical
 from traces.models import GoldenVersion, Sighting, Trace
@@ -28,6 +27,7 @@ from traces.tools import claims
 from traces.trace_files import Recording
 from workspaces import limits
 from workspaces.access import Access, Permission
+from workspaces.locking import lock
 from workspaces.models import Workspace
 from workspaces.text import one_line, plural
 
@@ -48,7 +48,7 @@ def report(access: Access, session: str, calls: Iterable[Call]) -> None:
         stored = masker.value(asdict(call))
         size = len(json.dumps(stored))
         with transaction.atomic():
-            take_turn(workspace)
+            lock(workspace)
             trace_id = _open_trace(workspace, session, size)
             key, tool = _digest(stored["arguments"]), one_line(call.tool, 300)
             new = workspace.sightings.create(session=session, key=key, tool=tool, size=size, call=stored)
@@ -103,7 +103,7 @@ def _claim(
     unclaimed = workspace.sightings.filter(claim="", created_at__gte=timezone.now() - CLAIMABLE)
     if not asked or not unclaimed.exists():
         return {}
-    take_turn(workspace)
+    lock(workspace)
     masker = privacy.masker_of(workspace)
     readings = {
         place: [(name, _digest(masker.value(arguments))) for name, arguments in claims.readings(told)]

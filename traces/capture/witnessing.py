@@ -1,6 +1,7 @@
 """A call as it went through the capture proxy, and what can be read from it afterwards."""
 
 import time
+import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -41,6 +42,7 @@ class Witnessed:
     """For a translated answer, whose dialect may have no place for the label."""
     began: float = field(default_factory=time.monotonic)
     ended: float = 0.0
+    key: uuid.UUID = field(default_factory=uuid.uuid4)
 
     @property
     def size(self) -> int:
@@ -64,4 +66,5 @@ class Witnessed:
                 usage, simulated = exchange.reply.usage, simulated or exchange.reply.simulated
                 exchange = replace(exchange, reply=replace(exchange.reply, simulated=simulated))
         row = ledger.observed(self.by.workspace, setting, usage, self.ended - self.began, error, simulated=simulated)
+        row.key = self.key
         return Reading(setting, row, exchange)

@@ -17,7 +17,7 @@ from tests.model_server import DROP, TRICKLE, Failure, ModelServer, Raw, Stream
 from tests.threads import at_once, until
 from tests.traces.capture.shoppers import by_chat, by_gemini, by_messages, by_responses, clerk, story, told
 from traces import store
-from traces.capture import admission, recorder, signals
+from traces.capture import admission, journal, recorder, signals
 from traces.models import CallMark
 from workspaces import tokens
 
@@ -154,6 +154,31 @@ def test_a_fault_in_recording_costs_only_that_record(shop, web, model_for, monke
         assert len(stored(shop, calls)) == traces
     monkeypatch.setattr(recorder, "QUEUED_BYTES", 0)
     assert web.openai.chat.completions.create(**HI).choices[0].message.content == "Hello"
+
+
+def test_the_next_process_records_once_what_a_killed_one_had_answered(shop, start, model_for, monkeypatch, settings):
+    model_for(shop, "Hello", input_price=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(journal.Journal, "erase", lambda *_: None)
+        killed = start()
+        killed.openai.chat.completions.create(**HI)
+        killed.proxy.recorder.flush()
+        patch.setattr(recorder.Recorder, "_write", lambda *_: [])
+        killed.openai.chat.completions.create(model="m", messages=[{"role": "user", "content": "My secret"}])
+        killed.proxy.recorder.flush()
+    left = list((settings.PAWL_HOME / "capture").iterdir())
+    assert len(left) == 2
+    assert not any(b"secret" in path.read_bytes() for path in left)
+    left[0].with_name("0" * 32).write_bytes(left[0].read_bytes()[:40])
+
+    following = start()
+    following.http.get(following.url.replace("capture/shop", "api/v1/workspaces/shop/traces/"))
+    assert [(trace.title, trace.model) for trace in stored(shop, 2)] == [
+        ("Hi", "openai:asked"),
+        ("My secret", "openai:m"),
+    ]
+    assert all(call.cost for call in shop.workspace.model_calls.all())
+    until(lambda: not any((settings.PAWL_HOME / "capture").iterdir()))
 
 
 def test_conversations_at_once_stay_apart_across_processes_even_if_they_begin_alike(shop, start, model_for):
