@@ -9,6 +9,11 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AddField(
+            model_name="workspace",
+            name="sealed_masking_key",
+            field=models.TextField(blank=True, editable=False),
+        ),
         migrations.CreateModel(
             name="Invitation",
             fields=[
