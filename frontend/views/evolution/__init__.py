@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urls: list[URLPattern] = []
+from frontend.views import workspaces
+
+urls = [path("runs/", workspaces.overview, name="runs")]

@@ -1,0 +1,37 @@
+"""A candidate's trial on the dev split: all that a rule is given, and what it answers."""
+
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Decision(StrEnum):
+    PROMOTE = "promote"
+    """It is now the best, and the current one too."""
+    KEEP = "keep"
+    """The search goes on from it, and the best stays as it was."""
+    DROP = "drop"
+
+
+class Trial(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    candidate: str
+    current: str
+    best: str
+    start: str
+    tasks: int
+    """How many of the dev split it may use, from the first."""
+    repeats: int = 1
+    """How often the budget lets it try each."""
+    unproven: int = 0
+    """The run's earlier trials that proved nothing, each of which spent some of its error rate."""
+
+
+class Ruling(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    decision: Decision
+    reason: str
+    proven: bool = False
+    """Whether the candidate was shown to beat the start, at the run's error rate."""

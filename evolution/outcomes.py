@@ -1,0 +1,59 @@
+"""What a run's scores come to: before and after, and the tasks that got worse."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from evolution import scores
+from evolution.scores import Ask, Look, Record
+
+HARD = 0.8
+"""Screening keeps the tasks whose mean score is no more than this."""
+
+
+def read_locked(look: Look, start: str, best: str, tasks: Sequence[str]) -> dict[str, Any] | None:
+    """None if no pair could be scored."""
+    seen = look([Ask(side, task) for task in tasks for side in dict.fromkeys((start, best))])
+    paired = [task for task in tasks if Ask(start, task) in seen and Ask(best, task) in seen]
+    if not paired:
+        return None
+    before, after = ([seen[Ask(side, task)] for task in paired] for side in (start, best))
+    gain = scores.gain([new - old for old, new in zip(before, after, strict=True)])
+    return {
+        "before": fmean(before),
+        "after": fmean(after),
+        "interval": [0.0, 0.0] if start == best else [gain.low, gain.high],
+        "tasks": len(paired),
+    }
+
+
+def regressions(old: Record, new: Record) -> list[dict[str, Any]]:
+    """Every task that scored lower, the steepest fall first, whatever became of the mean."""
+    before, after = scores.means(old), scores.means(new)
+    fallen = sorted((after[task] - before[task], task) for task in after if after[task] < before.get(task, 0))
+    return [
+        {"task": task, "before": before[task], "after": after[task], "tries": [len(old[task]), len(new[task])]}
+        for _, task in fallen
+    ]
+
+
+def evaluate(look: Look, candidate: str, splits: Mapping[str, str], tries: int) -> dict[str, Any]:
+    """`splits` gives each task's split."""
+    record: dict[str, list[float]] = {}
+    for ask, score in look([Ask(candidate, task, n) for n in range(tries) for task in splits]).items():
+        record.setdefault(ask.task, []).append(score)
+    means = scores.means(record, splits)
+    if not means:
+        return {"score": None, "interval": None, "tasks": 0, "unscored": len(splits), "splits": {}, "hard": []}
+    level = scores.level(list(means.values()))
+    return {
+        "score": level.mean,
+        "interval": [level.low, level.high],
+        "tasks": len(means),
+        "unscored": len(splits) - len(means),
+        "splits": {
+            split: fmean(mean for task, mean in means.items() if splits[task] == split)
+            for split in sorted({splits[task] for task in means})
+        },
+        "hard": [task for task, mean in means.items() if mean <= HARD + 1e-9],
+    }

@@ -1,0 +1,38 @@
+"""How a run's budget is shared among the search, the trials and the locked split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evolution.acceptance.sequential import fewest_tasks
+from evolution.options import Options
+
+FEWEST_TRAIN = 4
+FEWEST_LOCKED = 6
+_SPLIT_SHARE = 0.15
+"""Of the budget, for one candidate's pass over the dev split, and the same for the locked one."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    options: Options
+    start: str
+    train: Sequence[str]
+    dev: Sequence[str]
+    locked: Sequence[str]
+    """As much of each split as the budget allows."""
+    bare: str = ""
+    """The start with no skills, if lift is measured."""
+    keeps_frontier: bool = False
+
+
+def usable(options: Options, dev: int, locked: int) -> tuple[int, int]:
+    """How many dev and locked tasks the run will use."""
+    share = int((options.budget or 0) * _SPLIT_SHARE)
+    passes = options.passes if options.acceptance == "passes" else 1
+    return min(dev, max(fewest_tasks(options.alpha), share // passes)), min(locked, max(FEWEST_LOCKED, share))
+
+
+def least_budget(options: Options) -> int:
+    """Enough for one generation, its trial, and the locked split before and after."""
+    passes = options.passes if options.acceptance == "passes" else 1
+    return 2 * fewest_tasks(options.alpha) * passes + 2 * FEWEST_LOCKED + 4 * options.batch
