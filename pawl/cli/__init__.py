@@ -1,5 +1,7 @@
 """The `pawl` command. Apart from `serve` and `worker` it is a REST client, and imports no Django."""
 
+import atexit
+import gc
 import io
 import sys
 import traceback
@@ -63,6 +65,9 @@ for module in (
 
 
 def main() -> None:
+    # Searching the loaded modules for garbage, as they load and again at exit, is a third of a server's start and stop.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal with no curly quotes still gets its verdict.
     try:
