@@ -23,8 +23,12 @@ def free_port() -> int:
 
 
 class Site:
-    def __init__(self, home: Path, *, demo: bool = False, env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, home: Path, *, demo: bool = False, env: Mapping[str, str] | None = None, program: Path | None = None
+    ) -> None:
+        """`program` is an installed `pawl` to run in place of this checkout's."""
         self.home = home
+        self._program = [str(program)] if program else [sys.executable, "-P", "-m", "pawl"]
         self.demo = demo
         # A cleared environment, so that no key or setting of the machine's reaches the server.
         self.env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
@@ -66,7 +70,7 @@ class Site:
         return (self.home / "server.log").read_text()
 
     def command(self, *arguments: object) -> list[str]:
-        return [sys.executable, "-P", "-m", "pawl", *map(str, arguments)]
+        return [*self._program, *map(str, arguments)]
 
     def run(self, *arguments: object, stdin: str = "") -> subprocess.CompletedProcess[str]:
         """Run `pawl ARGUMENTS`, whatever its exit status."""
