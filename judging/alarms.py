@@ -34,10 +34,10 @@ def moves_of_main(workspace: Workspace) -> QuerySet[Action]:
     return Action.objects.filter(edit__workspace=workspace, ref=MAIN, done=True).order_by("pk")
 
 
-def standing(workspace: Workspace) -> QuerySet[Alarm]:
+def standing(*workspaces: Workspace | int) -> QuerySet[Alarm]:
     """The alarms to show. Retiring or revising a golden ends its own at once, without waiting for a refresh."""
     revised = GoldenVersion.objects.filter(golden=OuterRef("golden"), created_at__gt=OuterRef("created_at"))
-    shown = workspace.alarms.exclude(golden__retired=True).filter(~Exists(revised))
+    shown = Alarm.objects.filter(~Exists(revised), workspace__in=workspaces).exclude(golden__retired=True)
     return shown.select_related("golden").order_by("pk")
 
 

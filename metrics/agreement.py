@@ -65,13 +65,13 @@ def audit(failing: Sequence[float], column: Column) -> Audit | None:
     if min(truth.failures, truth.passes) < 1:
         return None
     recalls = truth.recalls(column)
-    bounds = [_wilson(recall, count) for recall, count in zip(recalls, (truth.failures, truth.passes), strict=True)]
+    bounds = [wilson(recall, count) for recall, count in zip(recalls, (truth.failures, truth.passes), strict=True)]
     below, above = (math.dist(recalls, ends) / 2 for ends in zip(*bounds, strict=True))
     middle = sum(recalls) / 2
     return Audit(middle, middle - below, middle + above, len(failing))
 
 
-def _wilson(share: float, count: float) -> tuple[float, float]:
+def wilson(share: float, count: float) -> tuple[float, float]:
     share = min(max(share, 0.0), 1.0)
     centre = share + _Z**2 / (2 * count)
     spread = _Z * math.sqrt(share * (1 - share) / count + (_Z / (2 * count)) ** 2)
