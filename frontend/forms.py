@@ -3,12 +3,14 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth.forms import BaseUserCreationForm
 
 from judging import policy
 from judging.models import GateSetting
 from runtime import roles
 from runtime.models import Budget, ModelSetting
-from workspaces.models import Purpose, Role
+from workspaces import invitations, limits
+from workspaces.models import Purpose, Role, User
 
 
 class CodeField(forms.CharField):
@@ -90,10 +92,16 @@ class ModelSettingForm(forms.ModelForm):
     class Meta:
         model = ModelSetting
         fields = roles.FIELDS
-        labels = {"base_url": "Base URL", "timeout": "Time-out, in seconds", "concurrency": "Calls at once"}
+        labels = {
+            "base_url": "Base URL",
+            "timeout": "Time-out, in seconds",
+            "concurrency": "Calls at once",
+            "requests_per_minute": "Requests a minute",
+        }
         help_texts = {
             "base_url": "Blank for the provider's own. A local server looks like http://localhost:11434/v1.",
             "region": "Bedrock only.",
+            "requests_per_minute": "Across all workers. Blank for no limit.",
             "cache_read_price": "Blank means the input price.",
             "cache_write_price": "Blank means the input price.",
         }
@@ -136,6 +144,22 @@ class GateForm(forms.ModelForm):
 class MemberForm(forms.Form):
     username = forms.CharField(label="User name")
     role = forms.ChoiceField(choices=Role.choices)
+
+
+class InvitationForm(forms.Form):
+    email = forms.EmailField(required=False, help_text="Leave it blank to pass the link on yourself.")
+    role = forms.ChoiceField(choices=Role.choices)
+    days = forms.IntegerField(
+        label="Expires after, in days", initial=invitations.DAYS, min_value=1, max_value=limits.INVITATION_DAYS
+    )
+
+
+class SignUpForm(BaseUserCreationForm):
+    class Meta:
+        model = User
+        fields = ["username"]
+        labels = {"username": "User name"}
+        help_texts = {"username": "Letters, digits and @ . + - _"}
 
 
 class TokenForm(forms.Form):

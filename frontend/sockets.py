@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from contextlib import suppress
+import time
+from contextlib import aclosing, suppress
 from importlib import import_module
 from typing import Any
 from urllib.parse import parse_qs
@@ -14,61 +15,48 @@ from django.contrib.auth import get_user
 from django.http import HttpRequest, parse_cookie
 from django.urls import path, re_path
 
-from runtime.jobs import events
+from frontend import feeds
 from workspaces import tokens
 from workspaces.access import Actor, Permission
 from workspaces.errors import Forbidden, PawlError
 from workspaces.models import User
-from workspaces.rest import one
+from workspaces.rows import one
 from workspaces.text import storable
 
 logger = logging.getLogger(__name__)
 
-_BATCH = 500
 _FORBIDDEN = 4403
 
 
 class JobEvents(AsyncJsonWebsocketConsumer):
-    """Sends `{number, kind, data}` for each event after `?after=N`, and closes after the last.
+    """Sends `{number, kind, data}` for each event after `?after=N`, and closes after the last."""
 
-    It reads the events from the database whenever the channel layer wakes it, and now and then even
-    if not, so neither a dropped message nor a dropped connection loses one.
-    """
-
+    channel_layer_alias = ""  # None: one feed listens for all the sockets of a job, and outlives Redis.
     pump: asyncio.Task[None] | None = None
 
     async def connect(self) -> None:
         self.headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in self.scope["headers"]}
         self.route = self.scope["url_route"]["kwargs"]
         after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
-        self.seen = int(after) if after.isdecimal() and len(after) < 10 else 0
-        self.woken = asyncio.Event()
+        self.after = int(after) if after.isdecimal() and len(after) < 10 else 0
         try:
-            await self._unseen()
+            await self._check_access()
         except PawlError:
             await self.close(_FORBIDDEN)
             return
-        await self.channel_layer.group_add(events.group(self.route["id"]), self.channel_name)
         await self.accept()
         self.pump = asyncio.create_task(self._pump())
 
     async def disconnect(self, code: int) -> None:
         if self.pump:
             self.pump.cancel()
-            await self.channel_layer.group_discard(events.group(self.route["id"]), self.channel_name)
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None, **_: Any) -> None:
         """Clients have nothing to say."""
 
-    async def job_wake(self, message: dict[str, Any]) -> None:
-        self.woken.set()
-
     async def _pump(self) -> None:
         try:
-            while await self._send_unseen():
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self.woken.wait(), settings.PAWL_EVENT_POLL_SECONDS)
-                self.woken.clear()
+            await self._send_events()
             code = 1000
         except PawlError:
             code = _FORBIDDEN
@@ -80,24 +68,22 @@ class JobEvents(AsyncJsonWebsocketConsumer):
         with suppress(OSError):
             await self.close(code)
 
-    async def _send_unseen(self) -> bool:
-        """Returns whether more may come."""
-        batch, is_open = await self._unseen()
-        for event in batch:
-            await self.send_json(event)
-            self.seen = event["number"]
-        if len(batch) == _BATCH:
-            self.woken.set()
-        return is_open or len(batch) == _BATCH
+    async def _send_events(self) -> None:
+        """Access is checked again after anything audited, and at each poll, so a socket ends with its owner's right."""
+        audited, due = -1, 0.0
+        async with aclosing(feeds.follow(self.route["id"], self.after)) as batches:
+            async for batch in batches:
+                if batch.audited != audited or time.monotonic() > due:
+                    await self._check_access()
+                    audited, due = batch.audited, time.monotonic() + settings.PAWL_EVENT_POLL_SECONDS
+                for event in batch.events:
+                    await self.send_json(event)
 
     @database_sync_to_async
-    def _unseen(self) -> tuple[list[Any], bool]:
-        """Access is checked on every read, so that a socket ends when its owner's right to it does."""
+    def _check_access(self) -> None:
         access = self._actor().open(self.route["name"])
         access.require(Permission.VIEW)
-        # The state is read first: a job that is over by then has all its events stored.
-        job = one(access.workspace.jobs.filter(parent=None).only("state", "workspace"), "job", pk=self.route["id"])
-        return list(events.after(job.pk, self.seen).values("number", "kind", "data")[:_BATCH]), job.is_open
+        one(access.workspace.jobs.filter(parent=None).only("workspace"), "job", pk=self.route["id"])
 
     def _actor(self) -> Actor:
         scheme, _, secret = self.headers.get("authorization", "").partition(" ")
@@ -116,6 +102,8 @@ class JobEvents(AsyncJsonWebsocketConsumer):
 
 
 class Nothing(AsyncJsonWebsocketConsumer):
+    channel_layer_alias = ""
+
     async def connect(self) -> None:
         await self.close(_FORBIDDEN)
 

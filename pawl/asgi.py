@@ -4,7 +4,9 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from channels.routing import ProtocolTypeRouter, URLRouter
+from django.conf import settings
 from django.core.asgi import get_asgi_application
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from workspaces import limits
 
@@ -42,4 +44,7 @@ async def _limited(scope: Any, receive: Callable[[], Awaitable[Any]], send: Call
         await _django(scope, counting, send)
 
 
-application = ProtocolTypeRouter({"http": Proxy(_limited), "websocket": URLRouter(routes)})
+# A client's address is the last in X-Forwarded-For that is no trusted proxy's, so a client cannot choose its own.
+application: Any = ProxyHeadersMiddleware(
+    ProtocolTypeRouter({"http": Proxy(_limited), "websocket": URLRouter(routes)}), settings.PAWL_TRUSTED_PROXIES
+)

@@ -1,7 +1,7 @@
 from django.conf import settings
-from django.contrib.auth.decorators import login_required
 from django.urls import URLPattern, URLResolver, include, path
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from django.views.generic import TemplateView
+from drf_spectacular.views import SpectacularAPIView
 
 from operations.health import healthz
 from traces.api import capture_urls
@@ -16,7 +16,7 @@ api: list[URLPattern | URLResolver] = [
     path("", include("evolution.api")),
     path("", include("operations.api")),
     path("schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("docs/", login_required(SpectacularSwaggerSplitView.as_view()), name="api-docs"),
+    path("docs/", TemplateView.as_view(template_name="api_reference.html"), name="api-docs"),
 ]
 
 urlpatterns: list[URLPattern | URLResolver] = [
@@ -25,5 +25,6 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("capture/<name>/", include(capture_urls)),
     path("", include("frontend.urls")),
 ]
+handler500 = "frontend.views.outages.server_error"
 if settings.PAWL_DEMO:
     urlpatterns.append(path("", include("pawl.demo.views")))

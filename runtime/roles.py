@@ -1,5 +1,6 @@
 """Which model plays each role in a workspace."""
 
+import re
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -28,7 +29,9 @@ FIELDS = [
     "cache_write_price",
     "timeout",
     "concurrency",
+    "requests_per_minute",
 ]
+_REGION = re.compile(r"[a-z]{2,4}(-[a-z]+){1,2}-[0-9]{1,2}")
 
 
 def setting_for(workspace: Workspace, role: str) -> ModelSetting | None:
@@ -71,6 +74,8 @@ def draft(access: Access, role: str, *, api_key: str | None = None, **fields: An
         setattr(setting, name, value)
     if setting.provider in PROGRAMS and not access.actor.is_instance_admin:
         raise Forbidden("Only an instance admin can make Pawl run a program as a model.")
+    if setting.region and not _REGION.fullmatch(setting.region) and not access.actor.is_instance_admin:
+        raise Forbidden("A region is part of an address, so only an instance admin can name one unlike us-east-1.")
     if setting.base_url and not own.filter(base_url=setting.base_url).exists():
         check_new_address(access, setting.base_url)
     if api_key is not None or address != (setting.provider, setting.base_url):

@@ -1,6 +1,7 @@
 """Who may do what. Every service takes an `Access` and asks it before acting."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 from django.db.models import QuerySet
@@ -12,6 +13,7 @@ from workspaces.text import storable
 
 class Permission(StrEnum):
     VIEW = "read this workspace"
+    CHANGE = "change anything in this workspace"
     CAPTURE = "add traces"
     PROPOSE = "submit edits or run the agent"
     REVIEW = "change goldens or rule on edits"
@@ -26,8 +28,8 @@ _BY_ROLE = {
 _BY_PURPOSE = {
     Purpose.FULL: set(Permission),
     Purpose.READ: {Permission.VIEW},
-    Purpose.AGENT: {Permission.VIEW, Permission.CAPTURE, Permission.PROPOSE},
-    Purpose.CAPTURE: {Permission.CAPTURE},
+    Purpose.AGENT: {Permission.VIEW, Permission.CHANGE, Permission.CAPTURE, Permission.PROPOSE},
+    Purpose.CAPTURE: {Permission.CHANGE, Permission.CAPTURE},
 }
 
 
@@ -57,6 +59,10 @@ class Actor:
     def is_unrestricted(self) -> bool:
         return self.token is None or (self.purpose == Purpose.FULL and self.token.workspace_id is None)
 
+    @property
+    def expires_at(self) -> datetime | None:
+        return self.token.expires_at if self.token else None
+
     def account(self, to: str) -> User:
         """The user, for an action that reaches beyond one workspace and that no narrow token may take."""
         if self.user is None or not self.is_unrestricted:
@@ -74,11 +80,12 @@ class Actor:
     def open(self, name: str) -> "Access":
         """Access to a workspace. An outsider gets the same answer as if it did not exist."""
         workspace = self.workspaces().filter(name__iexact=storable(name)).first()
-        if workspace is None:
+        role: str | None = Role.ADMIN
+        if workspace and self.user and not self.user.is_superuser:
+            role = workspace.members.filter(user=self.user).values_list("role", flat=True).first()
+        if workspace is None or role is None:
             raise NotFound(f"You have no workspace named {name!r}.")
-        if self.user is None or self.user.is_superuser:
-            return Access(workspace, self, Role.ADMIN)
-        return Access(workspace, self, Role(workspace.members.get(user=self.user).role))
+        return Access(workspace, self, Role(role))
 
     def audit(self, action: str, detail: str = "", workspace: Workspace | None = None) -> None:
         AuditEntry.objects.create(workspace=workspace, user=self.user, actor=str(self), action=action, detail=detail)

@@ -1,4 +1,4 @@
-"""REST routes for tokens, members and the audit log."""
+"""REST routes for accounts, tokens, members, invitations and the audit log."""
 
 from typing import Any
 
@@ -8,10 +8,11 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from workspaces import members, tokens
+from workspaces import accounts, invitations, limits, members, tokens
 from workspaces.access import Permission
-from workspaces.models import AuditEntry, Member, Purpose, Role, Token
-from workspaces.rest import View, WorkspaceView
+from workspaces.models import AuditEntry, Invitation, Member, Purpose, Role, Token, User
+from workspaces.rest import View, WorkspaceView, link_to
+from workspaces.rest_defaults import JSONParser
 
 
 class TokenSerializer(serializers.ModelSerializer):
@@ -32,6 +33,7 @@ class NewTokenSerializer(serializers.Serializer):
 class SecretSerializer(serializers.Serializer):
     id = serializers.IntegerField()
     token = serializers.CharField()
+    expires_at = serializers.DateTimeField(allow_null=True, help_text="No later than the token that asked.")
 
 
 class SignInLinkSerializer(serializers.Serializer):
@@ -52,6 +54,45 @@ class RoleSerializer(serializers.Serializer):
     sign_in_path = serializers.CharField(read_only=True, allow_null=True, help_text="For a new account.")
 
 
+class InvitationSerializer(serializers.ModelSerializer):
+    inviter = serializers.CharField(source="inviter.username")
+
+    class Meta:
+        model = Invitation
+        fields = ["id", "role", "email", "inviter", "expires_at"]
+
+
+class NewInvitationSerializer(serializers.Serializer):
+    role = serializers.ChoiceField(Role.values, default=Role.VIEWER)
+    email = serializers.CharField(default="", allow_blank=True, help_text="Where to mail the link.")
+    days = serializers.IntegerField(default=invitations.DAYS, min_value=1, max_value=limits.INVITATION_DAYS)
+
+
+class IssuedInvitationSerializer(InvitationSerializer):
+    url = serializers.CharField(help_text="It is not shown again.")
+    emailed = serializers.BooleanField()
+    warning = serializers.CharField(help_text="Why the mail was not sent.")
+
+    class Meta(InvitationSerializer.Meta):
+        fields = [*InvitationSerializer.Meta.fields, "url", "emailed", "warning"]
+
+
+class AcceptanceSerializer(serializers.Serializer):
+    secret = serializers.CharField(write_only=True, help_text="The last part of the invitation's link.")
+    workspace = serializers.CharField(read_only=True)
+    role = serializers.CharField(read_only=True)
+
+
+class AccountSerializer(serializers.ModelSerializer):
+    active = serializers.BooleanField(source="is_active", required=False)
+    instance_admin = serializers.BooleanField(source="is_superuser", required=False)
+
+    class Meta:
+        model = User
+        fields = ["username", "active", "instance_admin", "last_login"]
+        read_only_fields = ["username", "last_login"]
+
+
 class AuditEntrySerializer(serializers.ModelSerializer):
     class Meta:
         model = AuditEntry
@@ -67,7 +108,7 @@ class Tokens(View):
     @extend_schema(request=NewTokenSerializer, responses={201: SecretSerializer})
     def post(self, request: Request) -> Response:
         token, secret = tokens.issue(self.actor, **self.read(NewTokenSerializer))
-        return Response({"id": token.pk, "token": secret}, 201)
+        return Response({"id": token.pk, "token": secret, "expires_at": token.expires_at}, 201)
 
 
 class OneToken(View):
@@ -81,6 +122,47 @@ class SignInLinks(View):
     @extend_schema(request=SignInLinkSerializer, responses={201: SignInLinkSerializer})
     def post(self, request: Request) -> Response:
         return Response({"path": members.new_sign_in_path(self.actor, **self.read(SignInLinkSerializer))}, 201)
+
+
+class Accounts(View):
+    @extend_schema(responses=AccountSerializer(many=True))
+    def get(self, request: Request) -> Response:
+        return self.page(accounts.listed(self.actor), AccountSerializer)
+
+
+class OneAccount(View):
+    parser_classes = [JSONParser]  # In a form, a box that is left out reads as false, which would close the account.
+
+    @extend_schema(request=AccountSerializer, responses=AccountSerializer)
+    def patch(self, request: Request, username: str) -> Response:
+        return Response(AccountSerializer(accounts.change(self.actor, username, **self.read(AccountSerializer))).data)
+
+
+class Acceptances(View):
+    @extend_schema(request=AcceptanceSerializer, responses=AcceptanceSerializer)
+    def post(self, request: Request) -> Response:
+        """Join a workspace with an invitation."""
+        access = invitations.accept(self.actor, **self.read(AcceptanceSerializer))
+        return Response({"workspace": access.workspace.name, "role": access.role})
+
+
+class Invitations(WorkspaceView):
+    @extend_schema(responses=InvitationSerializer(many=True))
+    def get(self, request: Request, **_: Any) -> Response:
+        return self.page(invitations.open_in(self.access), InvitationSerializer)
+
+    @extend_schema(request=NewInvitationSerializer, responses={201: IssuedInvitationSerializer})
+    def post(self, request: Request, **_: Any) -> Response:
+        issued = invitations.invite(self.access, **self.read(NewInvitationSerializer))
+        link = {"url": link_to(request, issued.path), "emailed": issued.emailed, "warning": issued.warning}
+        return Response({**InvitationSerializer(issued.invitation).data, **link}, 201)
+
+
+class OneInvitation(WorkspaceView):
+    @extend_schema(responses={204: None})
+    def delete(self, request: Request, id: int, **_: Any) -> Response:
+        invitations.revoke(self.access, id)
+        return Response(status=204)
 
 
 class Members(WorkspaceView):
@@ -114,6 +196,11 @@ urlpatterns = [
     path("tokens/", Tokens.as_view()),
     path("tokens/<int:id>/", OneToken.as_view()),
     path("sign-in-links/", SignInLinks.as_view()),
+    path("accounts/", Accounts.as_view()),
+    path("accounts/<username>/", OneAccount.as_view()),
+    path("acceptances/", Acceptances.as_view()),
+    path("workspaces/<name>/invitations/", Invitations.as_view()),
+    path("workspaces/<name>/invitations/<int:id>/", OneInvitation.as_view()),
     path("workspaces/<name>/members/", Members.as_view()),
     path("workspaces/<name>/members/<username>/", OneMember.as_view()),
     path("workspaces/<name>/audit/", AuditLog.as_view()),

@@ -28,3 +28,13 @@ class Conflict(PawlError):
 class TooLarge(PawlError):
     code = "too_large"
     status = 413
+
+
+class TooOften(PawlError):
+    code = "throttled"
+    status = 429
+
+    def __init__(self, message: str, seconds: int) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+        """Until the next try would be let through."""

@@ -1,4 +1,4 @@
-"""Limits on what users send. docs/configuration.md lists them; past one, Pawl refuses at once."""
+"""Limits on what users send. docs/limits.md lists them; past one, Pawl refuses at once."""
 
 MIB = 1024 * 1024
 GIB = 1024 * MIB
@@ -21,6 +21,14 @@ CONVERSATION_BYTES = 256 * MIB  # One session's log, or the spans of one trace i
 SESSION_BYTES = 64 * MIB  # Past this, further trace ids of a session are read as another conversation.
 BLESS_AT_ONCE = 2_000
 RULES_PER_GOLDEN = 100
+
+API_RATE = 6_000  # A minute. A command that follows a job asks about seven times a second.
+STRANGER_RATE = 300
+SIGN_IN_RATE = 10
+SIGN_IN_SECONDS = 300
+SIGN_IN_SPREAD = 10  # An address, or an account, is allowed this many times what the two are together.
+OPEN_INVITATIONS = 200
+INVITATION_DAYS = 90
 
 
 def size(count: int) -> str:

@@ -17,6 +17,8 @@ class Workspace(models.Model):
     key = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
     """Names the workspace on disk, where a user's text does not belong."""
     created_at = models.DateTimeField(auto_now_add=True)
+    sealed_masking_key = models.TextField(blank=True, editable=False)
+    """Set by an import, so that a value keeps the stand-in that it had where the workspace came from."""
 
     class Meta:
         ordering = ["name"]
@@ -80,6 +82,34 @@ class SignInLink(models.Model):
 
     def __str__(self) -> str:
         return f"sign-in link for {self.user}"
+
+
+class Invitation(models.Model):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="invitations")
+    inviter = models.ForeignKey(User, models.CASCADE, related_name="invitations")
+    role = models.CharField(max_length=16, choices=Role)
+    email = models.EmailField(blank=True)
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"invitation {self.pk}, as {self.role}" + (f", for {self.email}" if self.email else "")
+
+
+class Identity(models.Model):
+    """Who a user is at an OpenID Connect provider."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="identities")
+    issuer = models.CharField(max_length=500)
+    subject = models.CharField(max_length=255)
+    name = models.CharField(max_length=150)
+    """Only ever shown."""
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="identity_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.name} at {self.issuer}"
 
 
 class AuditEntry(models.Model):

@@ -1,10 +1,12 @@
 """What every REST view shares: who is asking, access to the workspace, and one error shape."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
+from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
+from django.http import HttpRequest
 from drf_spectacular.extensions import OpenApiSerializerFieldExtension
 from pydantic import BaseModel
 from rest_framework import generics, serializers, views
@@ -12,11 +14,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from workspaces.access import Access, Actor, Permission
-from workspaces.errors import NotFound, PawlError, TooLarge
-from workspaces.models import Token, User
+from workspaces.errors import Forbidden, PawlError, TooLarge, TooOften
+from workspaces.models import Purpose, Token, User
+from workspaces.rows import one as one
 from workspaces.text import encodable
-
-M = TypeVar("M", bound=Model)
 
 
 class ModelListField(serializers.JSONField):
@@ -42,6 +43,16 @@ class _ModelListSchema(OpenApiSerializerFieldExtension):
 
 class View(generics.GenericAPIView):
     ordering = "id"
+    blind_methods: tuple[str, ...] = ()
+    """Methods open to a capture token, which may add to a workspace but read nothing."""
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.admit(str(request.method), **kwargs)
+
+    def admit(self, method: str, **route: Any) -> None:
+        if self.actor.purpose == Purpose.CAPTURE and method not in self.blind_methods:
+            raise Forbidden("A token made for 'capture' can only add traces.")
 
     @property
     def actor(self) -> Actor:
@@ -58,31 +69,31 @@ class View(generics.GenericAPIView):
 
 
 class WorkspaceView(View):
-    """A view under /workspaces/NAME/. Services check their own permissions; this checks the right to look."""
+    """A view under /workspaces/NAME/. Services check their own permissions, but one that forgets stays shut."""
 
     access: Access
-    blind_methods: tuple[str, ...] = ()
-    """Methods open to a token that may add to the workspace but not read it."""
+    reading_methods: tuple[str, ...] = ("GET",)
+    """Methods that store nothing, and so are open to a viewer."""
 
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        super().initial(request, *args, **kwargs)
-        self.access = self.actor.open(kwargs["name"])
-        if request.method not in self.blind_methods:
+    def admit(self, method: str, **route: Any) -> None:
+        self.access = self.actor.open(route["name"])
+        if method not in self.blind_methods:
             self.access.require(Permission.VIEW)
+        if method not in ("HEAD", "OPTIONS", *self.reading_methods) and method in self.allowed_methods:
+            self.access.require(Permission.CHANGE)
 
 
-def one(rows: QuerySet[M], noun: str, **key: int) -> M:
-    row = rows.filter(**key).first()
-    if row is None:
-        raise NotFound(f"This workspace has no {noun} {next(iter(key.values()))}.")
-    return row
+def link_to(request: HttpRequest, path: str) -> str:
+    """A link that someone else can follow, even if this request came by loopback."""
+    return settings.PAWL_PUBLIC_URL + path if settings.PAWL_PUBLIC_URL else request.build_absolute_uri(path)
 
 
 def handle_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, RequestDataTooBig | TooManyFieldsSent | TooManyFilesSent):
         error = TooLarge("The request holds too many or too large fields.")
     if isinstance(error, PawlError):
-        return Response(error_body(error.code, str(error)), error.status)
+        headers = {"Retry-After": str(error.seconds)} if isinstance(error, TooOften) else None
+        return Response(error_body(error.code, str(error)), error.status, headers=headers)
     response = views.exception_handler(error, context)
     if response is not None:
         code = getattr(error, "default_code", "not_found")

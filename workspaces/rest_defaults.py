@@ -1,4 +1,4 @@
-"""Bearer tokens, bounded JSON and pages of results. DRF loads these while defining its views, so they stand apart."""
+"""Tokens and their rates, bounded JSON and pages. DRF loads these while defining its views, so they stand apart."""
 
 import re
 from typing import IO, Any
@@ -7,7 +7,7 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework import authentication, exceptions, pagination, parsers
 from rest_framework.request import Request
 
-from workspaces import limits, tokens
+from workspaces import limits, rates, tokens
 from workspaces.errors import Invalid, TooLarge
 from workspaces.models import Token, User
 from workspaces.text import parse_json
@@ -16,12 +16,14 @@ from workspaces.text import parse_json
 class TokenAuthentication(authentication.BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, Token] | None:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            return None
-        token = tokens.authenticate(secret.strip())
-        if token is None:
+        is_bearer = scheme.lower() == "bearer"
+        if is_bearer and (token := tokens.authenticate(secret.strip())):
+            rates.of_token(token.digest).spend()
+            return token.user, token
+        rates.of_stranger(request).spend()
+        if is_bearer:
             raise exceptions.AuthenticationFailed("This token is unknown, revoked or expired.")
-        return token.user, token
+        return None
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

@@ -1,34 +1,18 @@
-"""Signing in by link, passwords and tokens."""
+"""One's own password, identity and tokens."""
 
+from django.conf import settings
 from django.contrib import auth, messages
-from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET, require_POST
+from django.views.decorators.http import require_POST
 
 from frontend.forms import TokenForm
-from frontend.views.common import actor_of, page
+from frontend.views.common import actor_of, page, reporting
+from frontend.views.signing_in import BY_LINK, OFFERED_IDENTITY
+from workspaces import identities
 from workspaces import tokens as service
-from workspaces.access import Actor
-from workspaces.errors import Forbidden
-
-_BY_LINK = "signed_in_by_link"
-
-
-@login_not_required
-@require_GET
-@page
-def sign_in_by_link(request: HttpRequest, secret: str) -> HttpResponse:
-    user = service.redeem_link(secret)
-    if user is None and not request.user.is_authenticated:
-        raise Forbidden("This link has been used, or has expired. `pawl sign-in` on the server prints a new one.")
-    if user is not None:
-        auth.login(request, user)
-        request.session[_BY_LINK] = True
-        Actor(user).audit("link.redeem")
-    return redirect("home")
 
 
 @page
@@ -36,16 +20,29 @@ def password(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     user = actor.account("set a password")
     # A link is how someone who has forgotten their password gets back in.
-    knows_one = user.has_usable_password() and not request.session.get(_BY_LINK)
+    knows_one = user.has_usable_password() and not request.session.get(BY_LINK)
     form = (PasswordChangeForm if knows_one else SetPasswordForm)(user, request.POST or None)
     if form.is_valid():
         form.save()
         auth.update_session_auth_hash(request, user)
-        request.session.pop(_BY_LINK, None)
+        request.session.pop(BY_LINK, None)
         actor.audit("password.set")
         messages.success(request, "Your password is set.")
         return redirect("account")
-    return render(request, "account/password.html", {"form": form})
+    context = {"form": form, "provider": settings.PAWL_OIDC_NAME, "offered": request.session.get(OFFERED_IDENTITY)}
+    return render(request, "account/password.html", context | {"identities": user.identities.all()})
+
+
+@require_POST
+@page
+def identity(request: HttpRequest) -> HttpResponse:
+    offered = request.session.pop(OFFERED_IDENTITY, None)
+    with reporting(request):
+        if "connect" in request.POST and offered:
+            identities.connect(actor_of(request), identities.Person(**offered))
+        elif "disconnect" in request.POST:
+            identities.disconnect(actor_of(request))
+    return redirect("account")
 
 
 @never_cache

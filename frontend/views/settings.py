@@ -1,4 +1,4 @@
-"""A workspace's models, gate, budget and members, and its two logs."""
+"""A workspace's models, gate and budget, and its two logs."""
 
 from typing import Any
 
@@ -8,14 +8,13 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.views.decorators.debug import sensitive_post_parameters
 
-from frontend.forms import BudgetForm, GateForm, MemberForm, ModelSettingForm
+from frontend.forms import BudgetForm, GateForm, ModelSettingForm
 from frontend.views.common import paged, reporting, workspace_page
 from judging import judges, patrols, policy, review
 from runtime import ledger as books
 from runtime import roles
 from runtime.models import ModelRole
 from traces import goldens
-from workspaces import members as membership
 from workspaces.access import Access, Permission
 
 _DUTIES = {
@@ -87,22 +86,6 @@ def gate(request: HttpRequest, access: Access) -> HttpResponse:
 
 
 @workspace_page
-def members(request: HttpRequest, access: Access) -> HttpResponse:
-    form = MemberForm(request.POST or None)
-    if form.is_valid():
-        with reporting(request):
-            username = form.cleaned_data["username"]
-            if "remove" in request.POST:
-                membership.remove(access, username)
-            elif path := membership.set_role(access, username, form.cleaned_data["role"])[1]:
-                # Shown in this response and stored nowhere, as a message would be.
-                link = {"username": username, "url": request.build_absolute_uri(path)}
-                return _members(request, access, MemberForm(), link)
-            return redirect("members", access.workspace.name)
-    return _members(request, access, form)
-
-
-@workspace_page
 def ledger(request: HttpRequest, access: Access) -> HttpResponse:
     calls = access.workspace.model_calls.order_by("-pk")
     return _section(request, "ledger", page=paged(request, calls), budget=books.budget_of(access.workspace))
@@ -112,11 +95,6 @@ def ledger(request: HttpRequest, access: Access) -> HttpResponse:
 def audit(request: HttpRequest, access: Access) -> HttpResponse:
     access.require(Permission.ADMINISTER)
     return _section(request, "audit", page=paged(request, access.workspace.audit_entries.order_by("-pk")))
-
-
-def _members(request: HttpRequest, access: Access, form: MemberForm, link: Any = None) -> HttpResponse:
-    listed = access.workspace.members.select_related("user").order_by("user__username")
-    return _section(request, "members", members=listed, form=form, link=link)
 
 
 def _section(request: HttpRequest, section: str, **context: Any) -> HttpResponse:

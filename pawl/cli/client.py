@@ -4,7 +4,7 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import IO, Any
@@ -22,6 +22,7 @@ from workspaces.errors import Invalid, PawlError, TooLarge
 
 _PATIENCE = 60
 """Seconds for which a command that is waiting on a job puts up with a server that is restarting."""
+_THROTTLED_PATIENCE = 300
 
 
 class Unreachable(PawlError):
@@ -42,19 +43,13 @@ class Client:
         return cls(f"workspaces/{segment(name)}/")
 
     def send(self, method: str, path: str, **options: Any) -> httpx2.Response:
-        try:
-            response = self._http.request(method, self._base + path, **options)
-        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise Unreachable(f"Cannot reach Pawl at {self.url} ({error}). Is `pawl serve` running?") from None
-        if response.is_success:
+        with self._asking(method, path, **options) as response:
+            response.read()
             return response
-        try:
-            message = response.json()["error"]["message"]
-        except (ValueError, KeyError, TypeError):
-            message = f"{self.url} answered {response.status_code} {response.reason_phrase}."
-        refusal = PawlError(message)
-        refusal.status = response.status_code
-        raise refusal
+
+    def download(self, path: str, file: IO[bytes]) -> None:
+        with self._asking("GET", path, timeout=3600) as response:
+            file.writelines(response.iter_bytes())
 
     def get(self, path: str, /, **query: Any) -> Any:
         return self.send("GET", path, params=given(query)).json()
@@ -105,6 +100,35 @@ class Client:
         if ended["state"] != "done":
             raise PawlError(ended["error"])
         return dict(ended["result"])
+
+    @contextmanager
+    def _asking(self, method: str, path: str, **options: Any) -> Iterator[httpx2.Response]:
+        """A good answer, not yet read. Pawl does nothing with a request that it answers 429, so that is sent again."""
+        deadline = time.monotonic() + options.get("timeout", _THROTTLED_PATIENCE)
+        try:
+            while True:
+                with self._http.stream(method, self._base + path, **options) as response:
+                    if response.is_success:
+                        yield response
+                        return
+                    response.read()
+                asked = response.headers.get("Retry-After", "")
+                seconds = max(int(asked[:9]), 1) if asked.isdecimal() else 5
+                if response.status_code != 429 or time.monotonic() + seconds > deadline:
+                    raise self._refusal(response)
+                note(f"The server asks for a pause of {seconds} s.")
+                time.sleep(seconds)
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise Unreachable(f"Cannot reach Pawl at {self.url} ({error}). Is `pawl serve` running?") from None
+
+    def _refusal(self, response: httpx2.Response) -> PawlError:
+        try:
+            message = response.json()["error"]["message"]
+        except (ValueError, KeyError, TypeError):
+            message = f"{self.url} answered {response.status_code} {response.reason_phrase}."
+        refusal = (Unreachable if response.status_code in (502, 503, 504) else PawlError)(message)
+        refusal.status = response.status_code
+        return refusal
 
     def _events(self, job_id: int) -> Iterator[dict[str, Any]]:
         seen, heard, started = 0, time.monotonic(), time.monotonic()

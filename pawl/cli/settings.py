@@ -81,7 +81,8 @@ def models(
     cache_read_price: Price = None,
     cache_write_price: Price = None,
     timeout: Annotated[int | None, typer.Option(help="Seconds for one call.")] = None,
-    concurrency: Annotated[int | None, typer.Option(help="Calls at once, from one worker.")] = None,
+    concurrency: Annotated[int | None, typer.Option(help="Calls at once, across all workers.")] = None,
+    requests_per_minute: Annotated[int | None, typer.Option(help="Across all workers.")] = None,
     now: Annotated[bool, typer.Option("--now", help="Change the solver without judging the change.")] = False,
     test: Annotated[bool, typer.Option("--test", help="Try the role's connection.")] = False,
     as_json: Json = False,
@@ -99,6 +100,7 @@ def models(
             "cache_write_price": cache_write_price,
             "timeout": timeout,
             "concurrency": concurrency,
+            "requests_per_minute": requests_per_minute,
         }
     )
     if (fields and not model) or (test and not role):
@@ -187,7 +189,8 @@ def _setting(name: str, path: str, **values: str | bool | None) -> Any:
 
 def _token_line(row: Row) -> str:
     scope = row["workspace"] or "all workspaces"
-    return f"{row['id']:>5}  {row['hint']}…  {row['purpose']:<8} {scope:<20} {row['label']}"
+    until = f"until {row['expires_at'][:10]}" if row["expires_at"] else "no expiry"
+    return f"{row['id']:>5}  {row['hint']}…  {row['purpose']:<8} {scope:<20} {until:<17} {row['label']}"
 
 
 def _model_line(row: Row) -> str:

@@ -1,20 +1,41 @@
 """The site: its apps, who may reach it, and the API."""
 
+import re
+from ipaddress import ip_network
 from typing import Any
 from urllib.parse import urlsplit
 
 from pawl import home
 from pawl.settings.core import PAWL_DEMO, PAWL_PUBLIC_URL
-from pawl.settings.environment import variable
+from pawl.settings.environment import count, variable
 from workspaces import limits
+from workspaces.errors import Invalid
+
+
+def _words(name: str, default: str = "") -> list[str]:
+    return variable(name, default).replace(",", " ").split()
+
+
+def _trusted_proxies() -> list[str]:
+    try:
+        return [str(ip_network(word)) for word in _words("TRUSTED_PROXIES", "127.0.0.1 ::1" if PAWL_PUBLIC_URL else "")]
+    except ValueError as error:
+        raise Invalid(f"PAWL_TRUSTED_PROXIES must list addresses or networks, such as 10.0.0.0/24: {error}.") from None
+
 
 SECRET_KEY = variable("SECRET_KEY") or home.secret_key()
 DEBUG = False
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *variable("ALLOWED_HOSTS").replace(",", " ").split()]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_words("ALLOWED_HOSTS")]
 if PAWL_PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PAWL_PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [PAWL_PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PAWL_PUBLIC_URL.startswith("https://")
+if PAWL_PUBLIC_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")  # Whoever lies in it fools only themselves.
+    SECURE_HSTS_SECONDS = count("HSTS_SECONDS", 365 * 24 * 3600)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SILENCED_SYSTEM_CHECKS = ["security.W008"]  # BrowserSafety redirects to HTTPS in place of SECURE_SSL_REDIRECT.
+PAWL_TRUSTED_PROXIES = _trusted_proxies()
 # Cookies ignore ports, so the default names would clash with other Django sites on localhost.
 SESSION_COOKIE_NAME = "pawl_session"
 CSRF_COOKIE_NAME = "pawl_csrf"
@@ -43,6 +64,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "workspaces.middleware.BrowserSafety",
     "workspaces.middleware.ApiErrors",
     "servestatic.middleware.ServeStaticMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -86,6 +108,20 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 
+PAWL_OIDC_ISSUER = variable("OIDC_ISSUER")
+PAWL_OIDC_CLIENT_ID = variable("OIDC_CLIENT_ID")
+PAWL_OIDC_CLIENT_SECRET = variable("OIDC_CLIENT_SECRET")
+PAWL_OIDC_NAME = PAWL_OIDC_ISSUER and variable("OIDC_NAME", "single sign-on")
+PAWL_OIDC_SIGN_UP = [word.lower() for word in _words("OIDC_SIGN_UP", "anyone")]
+if PAWL_OIDC_ISSUER and not (PAWL_OIDC_ISSUER.startswith(("https://", "http://")) and PAWL_OIDC_CLIENT_ID):
+    raise Invalid("Single sign-on takes the provider's URL in PAWL_OIDC_ISSUER, and PAWL_OIDC_CLIENT_ID.")
+if not all(word in ("anyone", "invited") or re.fullmatch("@.+", word) for word in PAWL_OIDC_SIGN_UP):
+    raise Invalid("PAWL_OIDC_SIGN_UP must be `anyone`, `invited`, or email domains such as `@example.com`.")
+
+PAWL_API_RATE = count("API_RATE", limits.API_RATE)
+PAWL_SIGN_IN_RATE = count("SIGN_IN_RATE", limits.SIGN_IN_RATE)
+PAWL_RATES_URL = variable("REDIS_URL")
+
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["workspaces.rest_defaults.TokenAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
@@ -102,8 +138,6 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": r"/api/v1(/workspaces/\{name\})?",
     "COMPONENT_SPLIT_REQUEST": True,
     "SERVE_INCLUDE_SCHEMA": False,
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "PREPROCESSING_HOOKS": ["workspaces.rest_defaults.type_path_parameters"],
     "POSTPROCESSING_HOOKS": [],
 }

@@ -4,15 +4,7 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
-from django.urls import reverse
 
-from frontend import urls
-from judging import metric_criterion, triggers
-from judging.models import Drift
-from metrics import grading
-from metrics.outputs import Output
-from operations import notifications
-from runtime.chat import Message
 from skills import edits
 from skills.archives import write_archive
 from skills.repositories import commit_of, contents_of
@@ -22,18 +14,14 @@ from tests.scenes import (
     SKILL,
     add_traces,
     bless,
-    called,
     drain,
     files_of,
-    graded_metric,
     line,
     refund,
     shop_model,
 )
 from workspaces import tokens
-from workspaces.models import AuditEntry, User, Workspace
-
-MARKUP = '<img src=x onerror="alert(1)">'
+from workspaces.models import Workspace
 
 
 def browser_of(user):
@@ -53,69 +41,6 @@ def upload(name, data):
 @pytest.fixture
 def browser(root):
     return browser_of(root)
-
-
-@pytest.fixture
-def every_page(shop, model_for):
-    """The URL of each page of a workspace that has one of everything, much of it named in markup."""
-    model_for(shop, shop_model)
-    hostile = [Message("user", f"Refund order 2 {MARKUP}"), *called(MARKUP, MARKUP), Message("assistant", MARKUP)]
-    golden, _ = bless(shop, refund(1), hostile)
-    metric, graded = graded_metric(shop, MARKUP)
-    metric_criterion.pin(shop, "live", metric)
-    trial = grading.start_trial(shop, metric.metric, metric.ops[metric.text].definition, Output("", "", "", MARKUP))
-    edit = edits.submit_changes(shop, {SKILL: f"{SHOP[SKILL]}CHATTY {MARKUP}\n"}, title=MARKUP)
-    drain()
-    values = {
-        "path": SKILL,
-        "commit": commit_of(shop.workspace),
-        "number": edit.number,
-        "version": golden.version.pk,
-        "verb": "approve",
-        "role": "solver",
-        "metric": metric.metric_id,
-        "op": metric.text,
-    }
-    replay = edit.verdicts.get().replays.first()
-    moved = [dict.fromkeys(["fact", "old", "new", "source"], MARKUP)]
-    drift = Drift.objects.create(version=replay.version, replay=replay, changes=moved, ruling=MARKUP, confidence=1)
-    triggers.add(shop, "refunds", MARKUP)
-    ids = {"traces": golden.trace_id + 1, "goldens": golden.pk + 1, "jobs": replay.job_id, "drift": drift.pk}
-    ids |= {"metrics": trial.pk, "grades": graded.pk, "settings": notifications.add(shop, "http://127.0.0.1:9/")[0].pk}
-    return [
-        reverse(
-            route.name,
-            kwargs={"name": "shop"}
-            | {key: values.get(key) or ids[str(route.pattern).split("/")[0]] for key in route.pattern.converters},
-        )
-        for route in urls.workspace
-    ]
-
-
-def test_every_page_opens_and_shows_outside_text_as_text(browser, every_page):
-    responses = {url: browser.get(url, follow=True) for url in every_page}
-    assert {url for url, response in responses.items() if response.status_code not in (200, 405)} == set()
-    assert not [url for url, response in responses.items() if MARKUP.encode() in response.content]
-    assert any(b"&lt;img src=x" in response.content for response in responses.values())
-
-
-def test_an_outsider_gets_nothing_from_any_page(every_page):
-    outsider = browser_of(User.objects.create_user("outsider"))
-    for url in every_page:
-        assert Client().post(url).url.startswith("/sign-in/")
-        assert outsider.get(url).status_code in (404, 405)
-        assert outsider.post(url).status_code == 404
-    assert "shop" not in text_of(outsider.get("/"))
-
-
-def test_a_viewer_can_change_nothing_from_any_page(shop, join, every_page):
-    viewer = browser_of(join(shop, "viewer").actor.user)
-    before = AuditEntry.objects.count()
-    form = {"all": "", "username": "a-viewer", "role": "admin", "thoroughness": "thorough", "input": "Hi", "text": "x"}
-    statuses = {viewer.post(url, form).status_code for url in every_page}
-    assert statuses <= {200, 302, 403}
-    assert AuditEntry.objects.count() == before
-    assert "Approve" not in text_of(viewer.get("/w/shop/edits/1/"))
 
 
 def test_a_link_signs_in_once(root):

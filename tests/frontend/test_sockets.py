@@ -1,35 +1,28 @@
 import json
-import socket
-import threading
 from datetime import timedelta
+from functools import partial
 
 import httpx2
 import pytest
-import uvicorn
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from frontend import sockets
-from pawl.asgi import application
+from frontend import feeds, sockets
 from runtime import jobs, roles
 from runtime.jobs import events
-from workspaces import limits, members, tokens
+from tests.in_process import in_process
+from tests.walking import filled
+from workspaces import accounts, limits, members, tokens
 from workspaces.access import Access, Actor
 from workspaces.models import Token, User, Workspace
 
 
 @pytest.fixture(scope="module")
 def address():
-    """The real ASGI application, served from this process so that it shares the test's database."""
-    server = uvicorn.Server(uvicorn.Config(application, lifespan="off", log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=[[listener]])
-        thread.start()
-        yield f"127.0.0.1:{listener.getsockname()[1]}"
-        server.should_exit = True
-        thread.join()
+    with in_process() as address:
+        yield address
 
 
 @pytest.fixture
@@ -100,7 +93,7 @@ def test_a_socket_sends_the_past_then_the_present_and_closes_at_the_end(shop, jo
 
 @pytest.mark.parametrize(("after", "first"), [("2", 3), ("6", 7), ("99", 7), ("-1", 1), ("%C2%B2", 1)])
 def test_a_socket_starts_after_the_event_named(shop, job, watch, browser, monkeypatch, after, first):
-    monkeypatch.setattr(sockets, "_BATCH", 2)
+    monkeypatch.setattr(feeds, "BATCH", 2)
     for _ in range(4):
         events.emit(job.pk, "step", {})
     jobs.cancel(shop, job)
@@ -108,13 +101,18 @@ def test_a_socket_starts_after_the_event_named(shop, job, watch, browser, monkey
         assert rest_of(stream) == (list(range(first, 7)), 1000)
 
 
-def test_only_a_live_token_that_may_read_the_workspace_opens_a_socket(root, watch, viewer):
+@pytest.mark.parametrize("route", [f"/{route.pattern}" for route in sockets.routes[:-1]])
+def test_only_a_live_token_that_may_read_the_workspace_opens_any_socket(
+    django_db_reset_sequences, root, watch, viewer, browser, route
+):
+    watch = partial(watch, path=filled(route))
     Workspace.objects.create(name="bank")
     revoked = bearer(root)
     Token.objects.update(revoked_at=timezone.now())
     outsider = bearer(User.objects.create_user("outsider"))
     for headers in ({}, revoked, outsider, bearer(root, purpose="capture"), bearer(root, workspace="bank")):
         assert is_refused(watch, headers)
+    assert is_refused(watch, browser | {"Origin": "http://other.example"})
     assert not is_refused(watch, bearer(viewer, purpose="read"))
 
 
@@ -142,8 +140,9 @@ LOSSES = {
     "signing out": lambda shop, user: Session.objects.all().delete(),
     "an expired session": lambda shop, user: Session.objects.update(expire_date=timezone.now() - timedelta(1)),
     "a new password": lambda shop, user: new_password(user),
-    "a closed account": lambda shop, user: User.objects.filter(pk=user.pk).update(is_active=False),
+    "a closed account": lambda shop, user: accounts.change(shop.actor, user.username, is_active=False),
     "removal": lambda shop, user: members.remove(shop, user.username),
+    "an expired token": lambda shop, user: user.tokens.update(expires_at=timezone.now()),
     "a revoked token": lambda shop, user: tokens.revoke(Actor(user), user.tokens.get().pk),
 }
 

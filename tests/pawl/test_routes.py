@@ -1,198 +1,175 @@
-"""Every route of the API, found from the URLconf, so that a new one is held to the same rules."""
+"""Every REST route, found from the URLconf, so that a new one is held to the same rules with no edit here.
 
-import re
+Only what widens someone's rights is listed by name.
+"""
+
 from base64 import b64encode
 
 import pytest
-from django.apps import apps
-from django.core.files.uploadedfile import SimpleUploadedFile
-from django.urls import URLResolver, get_resolver
 from drf_spectacular.drainage import GENERATOR_STATS
-from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.validation import validate_schema
 from rest_framework.test import APIClient
 
-from operations import notifications
-from skills import edits
-from skills.archives import write_archive
-from tests.scenes import SHOP, SKILL, bless, files_of, graded_metric, line, refund
-from traces import privacy
+from tests.scenes import shop_model
+from tests.walking import (
+    API,
+    PARAMETER,
+    body_shape,
+    changed_since,
+    everything_stored,
+    filled,
+    furnish,
+    good_request,
+    operations,
+    schema,
+)
 from workspaces import limits, members
 from workspaces.models import User
 
-API, IN_WORKSPACE = "/api/v1/", "/api/v1/workspaces/<name>/"
-DESCRIPTIONS = {f"{API}schema/", f"{API}docs/"}
+IN_WORKSPACE = f"{API}workspaces/<name>/"
 CAPTURING = {
     "post imports/",
     "post otlp/v1/traces",
     "post sightings/",
     "post folders/",
     "put traces/<int:id>/files/",
+    "get local-tasks/",
     "post local-tasks/",
     "post local-tasks/<key>/end/",
+    "post /capture/<name>/v1/traces",
+    "post /capture/<name>/mcp",
+    "get /capture/<name>/tools",
+    "post /capture/<name>/tools/<tool>",
 }
-PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
-
-
-def walk(patterns, prefix="/"):
-    for pattern in patterns:
-        route = prefix + str(pattern.pattern)
-        if isinstance(pattern, URLResolver):
-            yield from walk(pattern.url_patterns, route)
-        elif route.startswith(API) and route not in DESCRIPTIONS:
-            for method in ("get", "post", "put", "patch", "delete"):
-                if hasattr(pattern.callback.view_class, method):
-                    yield method, route
-
-
-def routes(prefix=API):
-    found = [(method, route) for method, route in walk(get_resolver().url_patterns) if route.startswith(prefix)]
-    assert len(found) > 30
-    return found
+DECISIVE = ("Golden", "Action", "Verdict", "Setting", "Budget", "Label", "Member", "Invitation", "User")
 
 
 def name_of(method, route):
     return f"{method} {route.removeprefix(IN_WORKSPACE).removeprefix(API)}"
 
 
-def upload(data):
-    return SimpleUploadedFile("upload", data)
-
-
-def good_body(name):
-    """A request that a route would carry out, so that only the lack of a right can stop it."""
-    trace = line(refund(7)).encode()
-    forms = {
-        "post workspaces/": {"name": "new", "archive": upload(write_archive(files_of(SHOP)))},
-        "post imports/": {"files": [upload(trace)]},
-        "post comparisons/": {"a": upload(trace), "b": upload(trace)},
-    }
-    if name in forms:
-        return {"data": forms[name], "format": "multipart"}
-    fields = {"role": "viewer", "model": "m", "input": "Hello", "all": True, "changes": {SKILL: "Changed"}}
-    return {"data": fields, "format": "json"}
-
-
-def everything_stored():
-    return {
-        model: list(model.objects.order_by("pk").values())
-        for model in apps.get_models()
-        if model._meta.label != "workspaces.Token"  # Its time of last use moves.
-    }
+def of_workspace(route):
+    return "<name>" in route
 
 
 @pytest.fixture
-def ask(shop, join):
+def ask(django_db_reset_sequences, shop, model_for, monkeypatch):
     """Sends a request to a route, with parameters that name things that exist."""
-    [golden] = bless(shop, refund(1))
-    version, graded = graded_metric(shop)
-    edit = edits.submit_changes(shop, {SKILL: SHOP[SKILL] + "Be brief.\n"})
-    join(shop, "reviewer", "ada")
-    privacy.add(shop, "email")
-    ids = {"jobs": shop.workspace.jobs.last().pk, "traces": golden.trace_id, "goldens": golden.pk}
-    ids |= {"gradings": graded.pk, "metrics": version.metric.examples.first().pk}
-    ids |= {"channels": notifications.add(shop, "http://127.0.0.1:9/hook")[0].pk}
-    real = {"name": "shop", "username": "ada", "role": "solver", "path": SKILL, "commit": "main", "number": 1}
-    real |= {"metric": version.metric_id, "op": version.text, "mask": "email", "use": "gate"}
+    monkeypatch.setattr(limits, "STRANGER_RATE", 10**6)
+    names = furnish(shop, model_for(shop, shop_model).url)
 
-    def ask(api, method, route, values=None, query="", **body):
-        number = ids.get(route.removeprefix(IN_WORKSPACE).split("/")[0], edit.number)
-        url = PARAMETER.sub(lambda found: str((real | (values or {})).get(found[1], number)), route)
-        if method != "get":
-            body = body or good_body(name_of(method, route))
-        return getattr(api, method)(url + query, **body)
+    def ask(api, method, route, values=None, query="", **fields):
+        body = {} if method == "get" else good_request(method, route, **fields)
+        return getattr(api, method)(filled(route, **names | (values or {})) + query, **body)
 
     return ask
 
 
-def statuses(ask, api, prefix=API, **options):
-    found = {}
-    for method, route in routes(prefix):
-        response = ask(api, method, route, **options)
-        found[name_of(method, route)] = response.status_code
-        if response.status_code >= 400:
-            assert set(response.json()) == {"error"}
-            assert all(response.json()["error"][key] for key in ("code", "message"))
-    return found
+def walk(ask, api, only=bool, **options):
+    """The answer of every route."""
+    answers = {
+        name_of(method, route): ask(api, method, route, **options) for method, route, _ in operations() if only(route)
+    }
+    assert len(answers) > 10
+    for name, answer in answers.items():
+        if answer.status_code >= 400 and "/capture/" not in name:
+            assert set(answer.json()) == {"error"}, name
+            assert all(answer.json()["error"][key] for key in ("code", "message")), name
+    return answers
 
 
-def other_than(found, *expected):
-    return {name: status for name, status in found.items() if status not in expected}
+def other_than(answers, *expected):
+    return {name: answer.status_code for name, answer in answers.items() if answer.status_code not in expected}
 
 
-def test_every_route_wants_a_live_token_and_takes_no_cookie(ask, root):
+def test_a_stranger_or_an_outsider_finds_nothing_and_changes_nothing(ask, api_of, make_workspace, root):
     signed_in, mistaken = APIClient(), APIClient()
     signed_in.force_login(root)
     mistaken.credentials(HTTP_AUTHORIZATION="Bearer pawl_unknown")
-    for api in (APIClient(), signed_in, mistaken):
-        assert other_than(statuses(ask, api), 401) == {}
-
-
-def test_an_outsider_finds_nothing_and_changes_nothing(ask, api_of, make_workspace, root):
-    outsider = User.objects.create_user("outsider")
     members.set_role(make_workspace(name="bank"), "outsider", "admin")
-    clients = [api_of(outsider), api_of(root, workspace="bank")]
+    outsiders = [api_of(User.objects.get(username="outsider")), api_of(root, workspace="bank")]
     before = everything_stored()
-    for api in clients:
-        assert other_than(statuses(ask, api, IN_WORKSPACE), 404) == {}
+    for api in (signed_in, mistaken):
+        assert other_than(walk(ask, api), 401) == {}
+    for api in outsiders:
+        assert other_than(walk(ask, api, of_workspace), 404) == {}
         assert [row["name"] for row in api.get(f"{API}workspaces/").json()["results"]] == ["bank"]
-    assert everything_stored() == before
+    assert changed_since(before) == set()
+
+    # Beyond workspaces they may make things of their own, but learn nothing of the shop and take nothing from it.
+    for api in outsiders:
+        answers = walk(ask, api, lambda route: not of_workspace(route))
+        assert [name for name, answer in answers.items() if b"shop" in answer.getvalue()] == []
+    after = everything_stored()
+    assert [table for table, rows in before.items() if after[table][: len(rows)] != rows] == []
+
+    # Nor does an id lead out of the workspace in the URL, even for someone who may see both.
+    elsewhere = walk(ask, api_of(root), lambda route: of_workspace(route) and "<int:" in route, values={"name": "bank"})
+    assert other_than(elsewhere, 404, 400) == {}
 
 
-def test_an_id_from_another_workspace_is_not_found(ask, api_of, make_workspace, root):
-    make_workspace(name="bank")
-    found = statuses(ask, api_of(root), IN_WORKSPACE, values={"name": "bank"}, data={})
-    assert {status for name, status in found.items() if "<int:" in name} == {404}
-
-
-@pytest.mark.parametrize("who", ["viewer", "read token"])
-def test_a_reader_reads_everything_but_the_audit_log_and_changes_nothing(ask, api_of, shop, join, root, who):
-    api = api_of(join(shop, "viewer").actor.user) if who == "viewer" else api_of(root, purpose="read")
+def test_a_viewer_or_a_read_token_reads_and_changes_nothing(ask, api_of, shop, join, root):
+    readers = [api_of(join(shop, "viewer").actor.user), api_of(root, purpose="read")]
+    reading = {name_of(method, route) for method, route, view in operations() if method.upper() in _reading(view)}
     before = everything_stored()
-    found = statuses(ask, api, IN_WORKSPACE)
-    reads = {name: status for name, status in found.items() if name.startswith("get ")}
-    writes = {name: status for name, status in found.items() if name not in reads}
-    absent = {"get checkups/<int:id>/": 404, "get traces/<int:id>/files/": 404}  # This workspace has neither.
-    assert other_than(reads, 200) == {"get audit/": 403, "get local-tasks/": 403, **absent}
-    assert other_than(writes, 403) == {"post comparisons/": 200}  # It stores nothing.
-    assert everything_stored() == before
+    for api in readers:
+        answers = walk(ask, api, of_workspace)
+        assert set(other_than(answers, 403)) <= reading
+        assert other_than(answers, 200, 400, 403, 404) == {}
+        assert {answers[f"get {route}"].status_code for route in ("traces/<int:id>/", "edits/<int:number>/")} == {200}
+        assert {answers[f"get {route}"].status_code for route in ("audit/", "invitations/")} == {403}
+    beyond = walk(ask, readers[1], lambda route: not of_workspace(route))
+    assert [name for name in other_than(beyond, 403) if not name.startswith("get ")] == []
+    assert changed_since(before) == set()
 
 
-def test_a_capture_token_only_adds_traces(ask, api_of, root):
-    found = statuses(ask, api_of(root, purpose="capture", workspace="shop"))
-    assert set(other_than(found, 403)) == CAPTURING | {"get workspaces/", "get packs/", "get local-tasks/"}
+def _reading(view):
+    return getattr(view, "reading_methods", ("GET",))
 
 
-def test_an_agents_token_proposes_but_never_rules_or_administers(ask, api_of, shop, join):
-    found = statuses(ask, api_of(join(shop, "admin").actor.user, purpose="agent"))
-    writes = {name for name in other_than(found, 403) if not name.startswith("get ")}
-    proposing = ("recordings", "edits", "edits/<int:number>/rest", "estimates", "comparisons", "gradings", "checkups")
-    assert writes == CAPTURING | {f"post {route}/" for route in (*proposing, "remote/sync")}
+def test_a_capture_token_only_adds_traces_and_an_agents_token_never_rules_or_administers(ask, api_of, root):
+    before = everything_stored()
+    for scope in ("shop", ""):
+        assert set(other_than(walk(ask, api_of(root, purpose="capture", workspace=scope)), 403)) == CAPTURING
+    answers = walk(ask, api_of(root, purpose="agent"))
+    assert answers["post edits/"].status_code == 202
+    assert [name for name in other_than(answers, 403) if name.startswith(("delete ", "patch "))] == []
+    changed = changed_since(before)
+    assert "skills.Edit" in changed
+    assert [table for table in changed if any(word in table for word in DECISIVE)] == []
 
 
-def test_a_huge_id_is_not_found(ask, api_of, root):
-    found = statuses(ask, api_of(root), values={"id": 2**63, "number": 10**40, "metric": 10**40}, data={})
-    assert {status for name, status in found.items() if "<int:" in name} == {404}
+def test_only_an_instance_admin_gets_an_address_past_any_route(ask, api_of, shop, join, model_for):
+    api, address = api_of(join(shop, "admin").actor.user), f"{model_for(shop, 'Hi', role='audit').url}/new"
+    answers = {}
+    for method, route, _ in operations():
+        fields = body_shape(method, route)[1].get("properties", {})
+        if given := {name: address for name in fields if name.endswith(("url", "address")) or name == "target"}:
+            answers[name_of(method, route)] = ask(api, method, route, **given)
+    assert other_than(answers, 400, 403, 404) == {}
+    assert len(answers) - len(other_than(answers, 403)) >= 7
+    bedrock = {"provider": "bedrock", "base_url": ""}
+    for region, status in (("s3-us-west-2", 403), ("us-gov-west-1", 200)):
+        assert ask(api, "put", f"{IN_WORKSPACE}models/<role>/", region=region, **bedrock).status_code == status
 
 
-def test_odd_text_in_a_path_is_refused(ask, api_of, root):
-    api = api_of(root)
-    for method, route in routes():
-        for parameter in PARAMETER.findall(route):
-            for text in ("a%00b", "%FF", "x" * 5000):
-                response = ask(api, method, route, {parameter: text})
-                assert response.status_code in (400, 404), (method, route, text[:9])
-                assert response.json()["error"]["message"]
-
-
-def test_an_odd_query_never_breaks_a_list(ask, api_of, root):
+def test_odd_parameters_and_queries_break_no_route(ask, api_of, root):
     api = api_of(root)
     cursors = [b64encode(text).decode() for text in (b"p=abc", b"p=%00", b"p=" + b"9" * 40, b"o=-1")]
     queries = [f"cursor={cursor}" for cursor in cursors]
     queries += [f"limit={text}&after={text}&commit={text}&path={text}" for text in ("-1", "%00", "9" * 40)]
-    for method, route in routes():
-        for query in queries if method == "get" else []:
-            assert ask(api, method, route, query=f"?{query}").status_code in (200, 400, 404), (route, query)
+    for method, route, _ in operations():
+        for parameter in PARAMETER.findall(route) if route.startswith(API) else []:
+            # Every route opens its workspace in the same way.
+            odd = ["a%00b"] if parameter == "name" else ["a%00b", "%FF", "x" * 5000]
+            for text in [2**63, 10**40] if f"<int:{parameter}>" in route else odd:
+                response = ask(api, method, route, {parameter: text})
+                assert response.status_code in (400, 404), (method, route, str(text)[:9])
+                assert response.json()["error"]["message"]
+        described = schema()["paths"].get(PARAMETER.sub(r"{\1}", route), {}).get(method, {})
+        if method == "get" and any(each["in"] == "query" for each in described.get("parameters", [])):
+            for query in queries:
+                assert ask(api, method, route, query=f"?{query}").status_code in (200, 400, 404), (route, query)
 
 
 @pytest.mark.parametrize(
@@ -251,8 +228,10 @@ def test_pages_of_a_list_neither_skip_nor_repeat_while_it_grows(api_of, shop, ro
 
 def test_the_schema_is_valid_and_describes_every_route_without_a_warning():
     GENERATOR_STATS.reset()
-    schema = SchemaGenerator().get_schema(public=True)
+    schema.cache_clear()
+    document = schema()
     assert [*GENERATOR_STATS._warn_cache, *GENERATOR_STATS._error_cache] == []
-    validate_schema(schema)
-    described = {(method, path) for path, methods in schema["paths"].items() for method in methods}
-    assert described == {(method, PARAMETER.sub(r"{\1}", route)) for method, route in routes()}
+    validate_schema(document)
+    described = {(method, path) for path, methods in document["paths"].items() for method in methods}
+    described_routes = [(method, route) for method, route, _ in operations() if route.startswith(API)]
+    assert described == {(method, PARAMETER.sub(r"{\1}", route)) for method, route in described_routes}

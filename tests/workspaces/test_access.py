@@ -5,7 +5,7 @@ from workspaces.access import Actor, Permission
 from workspaces.errors import Forbidden, NotFound
 from workspaces.models import User
 
-VIEW, CAPTURE, PROPOSE, REVIEW, ADMINISTER = Permission
+VIEW, CHANGE, CAPTURE, PROPOSE, REVIEW, ADMINISTER = Permission
 
 
 def granted(access):
@@ -19,12 +19,17 @@ def bearing(access, **token):
 
 def test_each_role_can_do_more_than_the_last(shop, join):
     assert granted(join(shop, "viewer")) == {VIEW}
-    assert granted(join(shop, "reviewer")) == {VIEW, CAPTURE, PROPOSE, REVIEW}
+    assert granted(join(shop, "reviewer")) == {VIEW, CHANGE, CAPTURE, PROPOSE, REVIEW}
     assert granted(join(shop, "admin")) == set(Permission)
 
 
 def test_a_tokens_purpose_narrows_its_owners_role(shop):
-    by_purpose = {"full": set(Permission), "read": {VIEW}, "agent": {VIEW, CAPTURE, PROPOSE}, "capture": {CAPTURE}}
+    by_purpose = {
+        "full": set(Permission),
+        "read": {VIEW},
+        "agent": {VIEW, CHANGE, CAPTURE, PROPOSE},
+        "capture": {CHANGE, CAPTURE},
+    }
     assert {name: granted(bearing(shop, purpose=name).open("shop")) for name in by_purpose} == by_purpose
 
 

@@ -79,6 +79,29 @@ def test_a_narrow_token_cannot_get_itself_a_wider_one(shop, root, api_of, narrow
     assert (Token.objects.count(), SignInLink.objects.count()) == (1, 0)
 
 
+def test_a_token_that_expires_can_make_nothing_that_outlasts_it(root, api_of):
+    api = api_of(root, days=2)
+    end = Token.objects.get().expires_at
+    made = [Token.objects.get(pk=api.post(TOKENS, {"days": days}).json()["id"]) for days in (None, 30, 1)]
+    assert [token.expires_at == end for token in made] == [True, True, False]
+    assert made[2].expires_at < end
+    assert api.post("/api/v1/sign-in-links/", {}).status_code == 403
+
+
+def test_an_instance_admin_closes_reopens_and_promotes_accounts_but_never_demotes_their_own(root, api_of):
+    ada = User.objects.create_user("ada")
+    api, hers, link = api_of(root), api_of(ada), tokens.sign_in_path(ada)
+    assert hers.patch("/api/v1/accounts/ada/", {"instance_admin": True}).status_code == 403
+    assert hers.get("/api/v1/accounts/").status_code == 403
+    assert api.patch("/api/v1/accounts/root/", {"active": False}).status_code == 409
+    assert not api.patch("/api/v1/accounts/ADA/", {"active": False}).json()["active"]
+    api.patch("/api/v1/accounts/ada/", {"active": True, "instance_admin": True})
+    listed = api.get("/api/v1/accounts/").json()["results"]
+    assert [(row["active"], row["instance_admin"]) for row in listed] == [(True, True)] * 2
+    assert hers.get(TOKENS).status_code == 401
+    assert tokens.redeem_link(secret_in(link)) is None
+
+
 def test_nobody_revokes_anothers_token_or_scopes_one_to_anothers_workspace(shop, root):
     token, _ = tokens.issue(Actor(root))
     outsider = Actor(User.objects.create_user("outsider"))

@@ -1,0 +1,4 @@
+// Draws the API's reference. The page that ships with Swagger UI has inline code, which the security policy forbids.
+
+const main = document.querySelector("[data-schema]");
+SwaggerUIBundle({ url: main.dataset.schema, domNode: main, deepLinking: true, docExpansion: "none", filter: true });
