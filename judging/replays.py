@@ -95,11 +95,7 @@ def run(context: jobs.Context) -> dict[str, Any]:
     is_main = replay.snapshot_id == payload["main"]
     main = snapshots.load(replay.snapshot if is_main else Snapshot.objects.get(pk=payload["main"]))
     solver = ModelSetting.objects.get(pk=payload["solver"]) if payload["solver"] else None
-    task, scene = _task(replay, main.manifest, payload["play_user"]), footprints.scene_of(replay.version.trace)
-    performance = rollouts.perform(context, replay.snapshot, main.manifest, task, solver, scene)
-    masker = privacy.replay_masker(context.job.workspace, task.recorded)
-    performance.messages = privacy.masked_messages(masker, performance.messages)
-    grade = _grade(context, replay, performance, main)
+    performance, grade = perform(context, replay, main, payload["play_user"], solver)
     with context.transaction():
         replay.rollout = rollouts.save(context, performance, Trace.Source.REPLAYED)
         replay.save()
@@ -111,6 +107,17 @@ def run(context: jobs.Context) -> dict[str, Any]:
         if replay.outcome == Replay.Outcome.FAULT and outage(fellows):
             jobs.cancel_siblings(context.job)
     return {}
+
+
+def perform(
+    context: jobs.Context, replay: Replay, main: Contents, play_user: bool, solver: ModelSetting | None = None
+) -> tuple[rollouts.Performance, grading.Grade | None]:
+    """Run and grade a replay, and leave the outcome on it, unsaved."""
+    task, scene = _task(replay, main.manifest, play_user), footprints.scene_of(replay.version.trace)
+    performance = rollouts.perform(context, replay.snapshot, main.manifest, task, solver, scene)
+    masker = privacy.replay_masker(context.job.workspace, task.recorded)
+    performance.messages = privacy.masked_messages(masker, performance.messages)
+    return performance, _grade(context, replay, performance, main)
 
 
 def close(job: Job, guard: acting.Guard = transaction.atomic) -> None:

@@ -1,0 +1,31 @@
+"""The scorers, by name. Loading one and calling its `grade` need no Django."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from evolution.scorers.contract import Attempt, Score, Scorer
+from evolution.scorers.goldens import Goldens
+from evolution.scorers.metric import Metric
+from evolution.scorers.text import Contains, Exact, Regex
+from runtime import plugins
+
+__all__ = ["BUILT_IN", "Attempt", "Score", "Scorer", "load", "names"]
+
+BUILT_IN: dict[str, type[Scorer]] = {
+    "exact": Exact,
+    "contains": Contains,
+    "regex": Regex,
+    "goldens": Goldens,
+    "metric": Metric,
+}
+_GROUP = plugins.Group("pawl.scorers", "scorer", BUILT_IN)
+
+
+def names() -> list[str]:
+    """Those of plugins too, none of which is imported for this."""
+    return _GROUP.names()
+
+
+def load(name: str, options: Mapping[str, Any] = {}) -> Scorer:
+    kind = plugins.kind_of(_GROUP, BUILT_IN, Scorer, name)  # type: ignore[type-abstract]
+    return plugins.configured(kind, options, f"the {name} scorer")
