@@ -2,7 +2,7 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from judging import alarms, calibration, live, patrols, replays, review, verdicts  # noqa: F401
+from judging import alarms, calibration, live, live_falls, patrols, replays, review, trends, verdicts  # noqa: F401
 from runtime import jobs
 from runtime.jobs.scheduler import swept
 from runtime.models import Job

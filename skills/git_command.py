@@ -1,6 +1,8 @@
 """The one way that Pawl runs git: cut off from the machine's settings, and within a time limit."""
 
+import errno
 import os
+import shutil
 import signal
 import subprocess
 from collections.abc import Collection, Container, Mapping
@@ -12,6 +14,7 @@ from git import Git
 
 TIMEOUT_SECONDS = 120.0
 
+_NEARLY_FULL = 2**16
 _ENVIRONMENT = {
     "HOME": os.devnull,  # Before 2.32, git has no other way to be kept from ~/.gitconfig.
     "LC_ALL": "C",
@@ -86,5 +89,7 @@ def run_git(
                     os.killpg(process.pid, signal.SIGKILL)  # The group, as git starts helpers of its own.
     if process.returncode not in ok:
         reason = errors.decode(errors="replace").strip()[:2000]
+        if shutil.disk_usage(folder).free < _NEARLY_FULL:  # Git says only that it could not write.
+            reason += f" ({os.strerror(errno.ENOSPC)})"
         raise GitError(f"git {arguments[0]} failed with status {process.returncode}: {reason}")
     return Result(process.returncode, output)
