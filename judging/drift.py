@@ -14,7 +14,7 @@ from traces.models import Golden
 from workspaces.access import Access, Permission
 from workspaces.errors import Conflict, Invalid
 from workspaces.models import Workspace
-from workspaces.rest import one
+from workspaces.rows import one
 
 _OPEN = Q(version__is_current=True, version__golden__retired=False)
 # An edit that is held or was turned away must not get to write the golden that it is judged by.

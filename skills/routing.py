@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import regex
-import snowballstemmer
 
 from skills.skill_md import DESCRIPTION_LENGTH, Skill
 
@@ -80,6 +79,8 @@ def terms(text: str) -> Iterator[str]:
 
 @lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
+    import snowballstemmer  # It loads three dozen languages.
+
     script = unicodedata.name(word[0], "").partition(" ")[0]
     # A stemmer keeps state, so one shared between threads would mix their words.
     return str(snowballstemmer.stemmer(_STEMMER_OF_SCRIPT.get(script, "english")).stemWord(word))

@@ -3,14 +3,15 @@
 import io
 import tarfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pawl.cli.client import Client
 from pawl.cli.output import note
-from traces.folders.scanning import Scan, scan
-from traces.folders.tree import shown
-from traces.folders.unpacking import unpacked
 from workspaces.errors import Invalid, PawlError
 from workspaces.limits import MIB
+
+if TYPE_CHECKING:  # The scanner loads pydantic, which would slow every other command by a third.
+    from traces.folders.scanning import Scan
 
 _BATCH_BYTES = 24 * MIB
 _LEFT_OUT_SHOWN = 10
@@ -18,6 +19,9 @@ _LEFT_OUT_SHOWN = 10
 
 def upload(client: Client, source: Path) -> int:
     """The id of the stored snapshot of a folder, or of an archive of one."""
+    from traces.folders.scanning import scan
+    from traces.folders.unpacking import unpacked
+
     if source.is_dir():
         return upload_scan(client, scan(source.resolve()))
     if not source.is_file():
@@ -26,7 +30,9 @@ def upload(client: Client, source: Path) -> int:
         return upload_scan(client, found)
 
 
-def upload_scan(client: Client, found: Scan) -> int:
+def upload_scan(client: Client, found: "Scan") -> int:
+    from traces.folders.tree import shown
+
     inside = tuple(f"{repository}/" for repository in found.tree.repositories)
     keys = [f"a key in {shown(path)}" for path in found.rewritten if not path.startswith(inside)]
     left_out = [*found.tree.left_out, *keys]
@@ -44,7 +50,7 @@ def upload_scan(client: Client, found: Scan) -> int:
     return int(receipt["folder"]["id"])
 
 
-def _batch(found: Scan, paths: dict[str, str]) -> bytes:
+def _batch(found: "Scan", paths: dict[str, str]) -> bytes:
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w", format=tarfile.USTAR_FORMAT) as tar:
         for digest, path in paths.items():
