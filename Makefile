@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/python -m pytest -n 3 --dist loadfile
+PYTEST := $(BIN)/python -m pytest
 ON_POSTGRESQL ?= tests/workspaces tests/runtime/test_jobs.py tests/runtime/test_models.py tests/skills/test_acting.py \
 	tests/traces/test_importing.py tests/traces/test_otlp.py tests/traces/capture/test_stitching.py \
 	tests/traces/tools/test_sightings.py tests/judging/test_verdicts.py tests/operations
@@ -17,7 +17,7 @@ run: install  ## Start the site, its workers and the demo. Options go in ARGS, a
 install: .venv/.installed
 
 test: .venv/.installed-test
-	$(PYTEST) $(ARGS)
+	$(PYTEST) -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-postgresql: .venv/.installed-test  ## The job and gate tests again, on a PostgreSQL started for them. ON_POSTGRESQL=tests runs all.
 	$(BIN)/python -m tests.services $(PYTEST) -p tests.database_only $(ARGS) \

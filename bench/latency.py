@@ -26,7 +26,6 @@ GOLDENS = 30
 AT_ONCE = 32
 REPLAY_SECONDS = 0.5
 TARGET_SECONDS = 8 * REPLAY_SECONDS
-POLL_SECONDS = 0.15  # As `pawl check` does. Asking more often takes the cores from the workers.
 
 NAME = "latency"
 SKILL_PATH = "skills/tasks/SKILL.md"
@@ -86,18 +85,12 @@ def time_edit(site: Site, number: int) -> Timing:
     changes = {SKILL_PATH: f"{SKILL}\nRevision {number}.\n"}
     started = time.monotonic()
     edit = site.api.post(f"{base}/edits/", json={"changes": changes}).raise_for_status().json()
-    # The job is far cheaper to ask about than the verdict, so watching it takes little from the workers.
-    job = f"{base}/jobs/{edit['job']}/"
-    while not site.api.get(job).raise_for_status().json()["finished_at"]:
-        if time.monotonic() - started > 100 * TARGET_SECONDS:
-            raise TimeoutError(f"Edit {edit['edit']} has no verdict:\n{site.log}")
-        time.sleep(POLL_SECONDS)
-    verdict = site.verdict(NAME, edit["edit"])
+    verdict = site.verdict(NAME, edit["edit"], 100 * TARGET_SECONDS)
     seconds = time.monotonic() - started
     # An edit that is held for an outage, or for want of goldens, gets its verdict fast and proves nothing.
     if verdict["replays"] < GOLDENS / 2:
         raise RuntimeError(f"Edit {edit['edit']} was not judged by replays: {verdict['reason']}")
-    waves = wave_sizes(site, job)
+    waves = wave_sizes(site, f"{base}/jobs/{edit['job']}/")
     return Timing(seconds, verdict["decision"], verdict["replays"], verdict["calibration_replays"], waves)
 
 

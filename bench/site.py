@@ -14,6 +14,7 @@ from typing import Any, Self
 
 import httpx2
 
+POLL_SECONDS = 0.15  # As `pawl check` does.
 _INHERITED = ("PATH", "LANG", "TMPDIR", "PYTHONDONTWRITEBYTECODE")
 
 
@@ -88,9 +89,13 @@ class Site:
         """Wait for an edit's verdict."""
         deadline = time.monotonic() + seconds
         while (found := self.api.get(f"workspaces/{workspace}/edits/{edit}/").json())["decision"] is None:
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"Edit {edit} has no verdict after {seconds} s:\n{self.log}")
-            time.sleep(0.2)
+            # The job is far cheaper to ask about than the verdict, so watching it takes little from the workers.
+            job: dict[str, Any] = {"finished_at": None, "result": {}}
+            while not (job["finished_at"] or "decision" in job["result"]):
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"Edit {edit} has no verdict after {seconds} s:\n{self.log}")
+                time.sleep(POLL_SECONDS)
+                job = self.api.get(f"workspaces/{workspace}/jobs/{found['job']}/").json()
         return dict(found)
 
     def _listen(self, said: queue.Queue[str]) -> None:

@@ -34,6 +34,13 @@ def _empty_tables(_case):
 TransactionTestCase._fixture_teardown = _empty_tables
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that short ones are left to even out the processes at the end."""
+    slow = ("tests/faults/", "tests/frontend/", "tests/pawl/", "tests/evolution/", "tests/judging/", "tests/traces/")
+    items.sort(key=lambda item: next((n for n, path in enumerate(slow) if item.nodeid.startswith(path)), len(slow)))
+
+
 @pytest.fixture
 def root(transactional_db):
     """The instance admin."""
