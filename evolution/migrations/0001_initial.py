@@ -26,6 +26,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", workspaces.fields.ProseField()),
                 ("digest", models.CharField(max_length=64)),
+                ("unsplit_digest", models.CharField(default="", max_length=64)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "workspace",
