@@ -1,4 +1,4 @@
-"""The Celery app. Its one task is runtime.tasks.run_job."""
+"""The Celery app. Its one task, in pawl.workers, wakes a worker to look for jobs."""
 
 import os
 
@@ -8,5 +8,4 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "pawl.settings")
 
 app = Celery("pawl")
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.autodiscover_tasks()
 app.set_default()  # The current app is per thread; requests and jobs run on threads of their own.

@@ -14,10 +14,10 @@ from django.conf import settings
 from django.db import OperationalError, connection
 from filelock import FileLock, Timeout
 
-from pawl import home, schema
+from pawl import home, joining, schema
 from pawl.celery import app
 from pawl.demo import seeding
-from pawl.workers import Supervised
+from pawl.supervising import Supervised
 from runtime import jobs, roles
 from runtime.models import ModelRole
 from workspaces import tokens
@@ -70,6 +70,7 @@ def serve(host: str, port: int, *, with_workers: bool) -> None:
         url = _url("127.0.0.1" if host in _ANY_ADDRESS else host, listener.getsockname()[1])
         _check_broker()
         _migrate()
+        joining.publish()
         admin = _admin()
         fresh = seeding.seed(admin, url) if settings.PAWL_DEMO else []
         workers = [Supervised(queue) for queue in (jobs.CONTROL, jobs.ROLLOUTS) if with_workers]
@@ -115,7 +116,7 @@ def _url(host: str, port: int) -> str:
 
 
 def _check_broker() -> None:
-    """A worker would wait for it without end, and the site would never open."""
+    """A worker would never say that it is ready, and the site would never open."""
     try:
         with app.connection_for_write() as broker:
             broker.connect()

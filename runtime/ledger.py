@@ -56,9 +56,9 @@ def estimate(request: ChatRequest) -> Usage:
     return Usage(input=characters // _CHARACTERS_PER_TOKEN + 1, output=reply)
 
 
-@transaction.atomic
-def reserve(job: Job, setting: ModelSetting, request: ChatRequest) -> ModelCall:
-    call = ModelCall(workspace_id=job.workspace_id, job=job, role=setting.role, model=str(setting))
+@transaction.atomic(savepoint=False)
+def reserve(job: Job, setting: ModelSetting, request: ChatRequest, throttle: str = "") -> ModelCall:
+    call = ModelCall(workspace_id=job.workspace_id, job=job, role=setting.role, model=str(setting), throttle=throttle)
     _charge(call, setting, estimate(request))
     budget = _this_month(Budget.objects.select_for_update().get_or_create(workspace_id=job.workspace_id)[0])
     budget.spent_dollars += call.cost
@@ -80,7 +80,7 @@ def settle(call: ModelCall, setting: ModelSetting, usage: Usage, *, error: str =
     reserved_dollars, reserved_tokens = call.cost, call.tokens
     _charge(call, setting, usage)
     call.state = ModelCall.State.FAILED if error else ModelCall.State.ANSWERED
-    call.error, call.simulated = error, simulated
+    call.error, call.simulated, call.throttle = error, simulated, ""
     call.seconds = (timezone.now() - call.created_at).total_seconds()
     Budget.objects.filter(workspace=call.workspace_id, month=call.created_at.date().replace(day=1)).update(
         spent_dollars=F("spent_dollars") + (call.cost - reserved_dollars),

@@ -1,16 +1,14 @@
-"""The one door to models: every call passes the concurrency cap and the ledger, and is retried here."""
+"""The one door to models: every call passes the throttle and the ledger, and is retried here."""
 
 import random
-import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, contextmanager
 from itertools import count
 
 from django.utils.functional import cached_property
 
-from runtime import ledger, passing, program_calls, providers, roles, sealing, upstreams
+from runtime import ledger, passing, program_calls, providers, roles, sealing, throttles, upstreams
 from runtime.chat import ChatRequest, Reply, Usage
 from runtime.dialects.calls import Call, Exchange
 from runtime.jobs import Context
@@ -22,9 +20,6 @@ ATTEMPTS = 4
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 60.0
 _CHECK_EVERY = 0.25
-
-_in_flight: Counter[tuple[str, ...]] = Counter()
-_slot_freed = threading.Condition()
 
 
 class ModelUnavailable(PawlError):
@@ -120,12 +115,12 @@ class Model:
     def _entered(self, request: ChatRequest, check: Callable[[], None]) -> Iterator[Callable[[Reply], None]]:
         """A place under the cap and a row in the ledger, with the means to settle the row."""
         setting = self.setting
-        sealing.unseal(setting.sealed_key)  # A key that cannot be read is no call, and must cost nothing.
-        with _slot(setting, check):
-            call = ledger.reserve(self.context.job, setting, request)
+        with throttles.admitted(self.context.job, setting, request, check) as call:
             try:
                 yield lambda reply: ledger.settle(call, setting, reply.usage, simulated=reply.simulated)
             except providers.ProviderError as error:
+                if error.retry_after:  # First, since settling makes room for the next caller.
+                    throttles.pause(call.throttle, min(error.retry_after, _LONGEST_PAUSE))
                 ledger.settle(call, setting, error.usage, error=str(error))
                 raise
             except BaseException:
@@ -148,21 +143,3 @@ def _pause(seconds: float, check: Callable[[], None]) -> None:
     while (left := until - time.monotonic()) > 0:
         check()
         time.sleep(min(left, _CHECK_EVERY))
-
-
-@contextmanager
-def _slot(setting: ModelSetting, check: Callable[[], None]) -> Iterator[None]:
-    """Wait until this process has fewer calls open to the model than its cap."""
-    model = (setting.provider, setting.base_url, setting.region, setting.model)
-    with _slot_freed:
-        check()
-        while _in_flight[model] >= setting.concurrency:
-            _slot_freed.wait(_CHECK_EVERY)
-            check()
-        _in_flight[model] += 1
-    try:
-        yield
-    finally:
-        with _slot_freed:
-            _in_flight[model] -= 1
-            _slot_freed.notify_all()

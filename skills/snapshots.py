@@ -12,9 +12,10 @@ from skills.archives import write_archive
 from skills.contents import Contents
 from skills.files import File, Files
 from skills.models import Snapshot
+from workspaces.errors import PawlError
 from workspaces.models import Workspace
 
-_loading = threading.Lock()
+_loading = [threading.Lock() for _ in range(32)]
 
 
 def store(workspace: Workspace, files: Files) -> Snapshot:
@@ -27,11 +28,16 @@ def store(workspace: Workspace, files: Files) -> Snapshot:
 
 
 def load(snapshot: Snapshot) -> Contents:
-    with _loading:  # A wave starts all at once, and should unpack and parse each snapshot only once.
-        return _load(str(snapshot.archive))
+    name = str(snapshot.archive)
+    # A wave starts all at once, and should fetch and parse each snapshot only once, without holding up the others.
+    with _loading[hash(name) % len(_loading)]:
+        try:
+            return _load(name)
+        except (OSError, EOFError, tarfile.TarError) as error:
+            raise PawlError(f"A snapshot of the workspace cannot be read from the storage: {error}") from error
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _load(name: str) -> Contents:
     # Not through read_archive, which leaves out clutter: a snapshot is exactly what was committed.
     with default_storage.open(name) as stream, tarfile.open(fileobj=stream) as archive:

@@ -4,17 +4,21 @@ from typing import Any
 
 import dj_database_url
 
+from pawl import home
 from pawl.settings import storage
 from pawl.settings.core import PAWL_HOME
 from pawl.settings.environment import variable
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASES: dict[str, Any]
-if variable("DATABASE_URL"):
-    DATABASES = {"default": dj_database_url.parse(variable("DATABASE_URL"))}
+if _database := home.with_password(variable("DATABASE_URL"), "database_password"):
+    DATABASES = {"default": dj_database_url.parse(_database)}
+    if DATABASES["default"]["ENGINE"].endswith("postgresql"):
+        DATABASES["default"]["ENGINE"] = "runtime.postgresql"
+        # A server that vanishes without a word would otherwise hold its callers for a quarter of an hour.
+        _patience = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
+        DATABASES["default"]["OPTIONS"] = _patience | DATABASES["default"].get("OPTIONS", {})
 else:
-    # A file cannot drop a connection, and each new one parses the whole schema again.
-    CELERY_DB_REUSE_MAX = 1_000_000
     DATABASES = {
         "default": {
             "ENGINE": "runtime.sqlite",
@@ -23,7 +27,8 @@ else:
                 # A deferred transaction that later writes fails at once when another writer got in first.
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 30,
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+                # Git waits for the disk, and after a power cut the database must not be behind it.
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
             },
         }
     }
@@ -34,11 +39,12 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-CELERY_TASK_PUBLISH_RETRY = False  # The scheduler sends again what the broker missed.
+CELERY_TASK_PUBLISH_RETRY = False  # Workers look for jobs by themselves too.
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 CHANNEL_LAYERS: dict[str, Any]
-if _redis := variable("REDIS_URL"):
+if _redis := home.with_password(variable("REDIS_URL"), "redis_password"):
     CELERY_BROKER_URL = _redis
+    CELERY_TASK_CREATE_MISSING_QUEUE_EXCHANGE_TYPE = "fanout"  # To every worker, as only some have a free slot.
     # With retries, each request that queues a job would hang for seconds while Redis is away.
     CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2, "max_retries": 0}
     CHANNEL_LAYERS = {

@@ -13,7 +13,7 @@ def read(url: str, folder: Path) -> tuple[Path, dict[str, Any]]:
     """Django's MEDIA_ROOT and STORAGES. `folder` serves if there is no URL."""
     parts = urlsplit(url)
     path, query = unquote(parts.path), dict(parse_qsl(parts.query))
-    default: dict[str, Any] = {"BACKEND": "django.core.files.storage.FileSystemStorage"}
+    default: dict[str, Any] = {"BACKEND": "runtime.durable_storage.DurableStorage"}
     if parts.scheme == "s3" and parts.hostname and query.keys() <= _S3_OPTIONS.keys():
         options = {"bucket_name": parts.hostname, "location": path.strip("/")}
         options |= {_S3_OPTIONS[name]: value for name, value in query.items()}

@@ -6,22 +6,27 @@ changes nothing. No job waits for another: a parent returns WAIT and its last ch
 """
 
 from runtime.jobs.context import Context, Interrupted, TimeIsUp
-from runtime.jobs.kinds import CONTROL, EVOLUTION, ROLLOUTS, WAIT, Wait, kind
+from runtime.jobs.kinds import CONTROL, EVOLUTION, QUEUES, ROLLOUTS, WAIT, Wait, kind
 from runtime.jobs.lifecycle import cancel, cancel_siblings, enqueue, job_ended, spawn
+from runtime.jobs.retrying import can_retry, retries, retry
 
 __all__ = [
     "CONTROL",
     "EVOLUTION",
+    "QUEUES",
     "ROLLOUTS",
     "WAIT",
     "Context",
     "Interrupted",
     "TimeIsUp",
     "Wait",
+    "can_retry",
     "cancel",
     "cancel_siblings",
     "enqueue",
     "job_ended",
     "kind",
+    "retries",
+    "retry",
     "spawn",
 ]

@@ -1,9 +1,12 @@
 """A job's numbered events. They are rows; the channel layer only tells sockets to look."""
 
+import asyncio
 import logging
+import queue
+import threading
+import time
 from typing import Any
 
-from asgiref.sync import async_to_sync
 from channels.layers import InMemoryChannelLayer, get_channel_layer
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -11,6 +14,11 @@ from django.db.models import F, QuerySet
 from runtime.models import Event, Job
 
 logger = logging.getLogger(__name__)
+
+_GATHER_SECONDS = 0.1
+
+_news: queue.SimpleQueue[int] = queue.SimpleQueue()
+_teller = threading.Lock()  # Taken for good by whoever starts the thread.
 
 
 def emit(job_id: int, kind: str, data: dict[str, Any]) -> None:
@@ -32,10 +40,22 @@ def group(job_id: int) -> str:
 
 
 def _wake(job_id: int) -> None:
-    layer = get_channel_layer()
-    if isinstance(layer, InMemoryChannelLayer):  # It would reach no other process.
-        return
-    try:
-        async_to_sync(layer.group_send)(group(job_id), {"type": "job.wake"})
-    except Exception as error:
-        logger.warning("Could not wake the sockets of job %s; they will poll: %s", job_id, error)
+    if not isinstance(get_channel_layer(), InMemoryChannelLayer):  # That one would reach no other process.
+        _news.put(job_id)
+        if _teller.acquire(blocking=False):
+            threading.Thread(target=_tell, name="events", daemon=True).start()
+
+
+def _tell() -> None:
+    """On one loop, which keeps its connection, and once for a burst, after which every socket asks the database."""
+    loop = asyncio.new_event_loop()
+    while True:
+        job_ids = {_news.get()}
+        while not _news.empty():
+            job_ids.add(_news.get())
+        try:
+            for job_id in job_ids:
+                loop.run_until_complete(get_channel_layer().group_send(group(job_id), {"type": "job.wake"}))
+        except Exception as error:
+            logger.warning("Could not wake the sockets; they will poll: %s", error)
+        time.sleep(_GATHER_SECONDS)

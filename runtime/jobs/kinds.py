@@ -12,7 +12,8 @@ CONTROL = "control"
 ROLLOUTS = "rollouts"
 """Work that needs only the database and storage, and may run anywhere."""
 EVOLUTION = "evolution"
-"""The same, but nobody is waiting for it: it gives way to ROLLOUTS, in a worker and at the provider."""
+"""The same, but nobody is waiting for it: it has slots of its own, and gives way at the provider."""
+QUEUES = (CONTROL, ROLLOUTS, EVOLUTION)
 
 
 class Wait(Enum):

@@ -17,12 +17,12 @@ from runtime.jobs import events
 from runtime.jobs.context import lock
 from runtime.jobs.kinds import KINDS
 from runtime.models import Job
+from workspaces import locking
 from workspaces.access import Access, Permission
-from workspaces.models import Workspace
 
 logger = logging.getLogger(__name__)
 
-TASK = "pawl.run_job"
+TASK = "pawl.wake"
 
 job_ended = Signal()
 """Sent with `job` once a job with no parent has ended, however it ended."""
@@ -32,9 +32,10 @@ job_ended = Signal()
 def enqueue(access: Access, kind: str, payload: dict[str, Any], lane: str = "") -> Job:
     if lane:
         # A lane goes by id, so its jobs must commit in the order of their ids, or two could run at once.
-        Workspace.objects.select_for_update(no_key=True).filter(pk=access.workspace.pk).exists()
-    job = Job.objects.create(workspace=access.workspace, user=access.actor.user, kind=kind, payload=payload, lane=lane)
-    send([job])
+        locking.lock(access.workspace)
+    queue = KINDS[kind].queue
+    job = access.workspace.jobs.create(user=access.actor.user, kind=kind, queue=queue, payload=payload, lane=lane)
+    wake(queue)
     return job
 
 
@@ -48,37 +49,42 @@ def spawn(parent: Job, kind: str, payloads: Iterable[dict[str, Any]]) -> list[Jo
             parent=parent,
             allowance=parent.allowance,
             kind=kind,
+            queue=KINDS[kind].queue,
             payload=payload,
         )
         for payload in payloads
     )
-    send(children)
+    wake(KINDS[kind].queue)
     return children
 
 
-def send(jobs: Iterable[Job]) -> None:
-    """Wake workers once the transaction commits. A queryset is not read until then."""
+def wake(queue: str) -> None:
+    """Tell a queue's workers to look for jobs, once the transaction commits."""
 
     def publish() -> None:
         try:
-            for job in jobs:
-                current_app.send_task(TASK, args=[job.pk], queue=KINDS[job.kind].queue, ignore_result=True)
+            current_app.send_task(TASK, queue=queue, ignore_result=True)
         except Exception as error:
-            logger.warning("The broker took no message; the scheduler will send it again: %s", error)
+            logger.warning("The broker took no message; workers will find the job by themselves: %s", error)
 
     transaction.on_commit(publish)
 
 
-@transaction.atomic
 def claim(job_id: int) -> Job | None:
-    """Take a queued job. Of several workers with the same message, one gets it."""
-    lease = uuid.uuid4()
-    taken = {"state": Job.State.RUNNING, "lease": lease, "lease_expires_at": lease_end()}
-    # Nearly every job has no lane, and the query that looks along one takes Django milliseconds to build.
-    laneless = Job.objects.filter(pk=job_id, state=Job.State.QUEUED, lane="")
-    if not (laneless.update(**taken) or ready().filter(pk=job_id).update(**taken)):
-        return None
-    return Job.objects.select_related("workspace").filter(pk=job_id, lease=lease).first()
+    """Take a queued job. Of several workers that try, one gets it."""
+    return next(iter(claim_some(ready().filter(pk=job_id), 1)), None)
+
+
+@transaction.atomic
+def claim_some(among: QuerySet[Job], count: int) -> list[Job]:
+    """Take up to `count` of these ready jobs, passing over those that another worker is taking."""
+    free = among.select_related("workspace").select_for_update(of=["self"], no_key=True, skip_locked=True)
+    if claimed := list(free[:count]):
+        taken = {"state": Job.State.RUNNING, "lease": uuid.uuid4(), "lease_expires_at": lease_end()}
+        Job.objects.filter(pk__in=[job.pk for job in claimed]).update(**taken)
+        for job in claimed:
+            vars(job).update(taken)
+    return claimed
 
 
 def ready() -> QuerySet[Job]:
@@ -102,7 +108,7 @@ def wait(job: Job) -> None:
 
 def requeue(job: Job) -> None:
     Job.objects.filter(pk=job.pk).update(state=Job.State.QUEUED, lease=None, sent_at=timezone.now())
-    send([job])
+    wake(job.queue)
 
 
 def end(job: Job, state: Job.State, error: str = "") -> None:
@@ -115,8 +121,7 @@ def end(job: Job, state: Job.State, error: str = "") -> None:
     _cancel(job.children.all())
     events.emit(job.pk, "end", {"state": state, "error": error})
     if job.lane:
-        # Read after the commit: a job queued meanwhile has spent its own message on a lane still taken.
-        send(ready().filter(workspace=job.workspace_id, lane=job.lane))
+        wake(job.queue)
     transaction.on_commit(lambda: job_ended.send_robust(Job, job=job))
 
 

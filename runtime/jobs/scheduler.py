@@ -1,15 +1,16 @@
-"""Recovering work that a dead worker or a lost message left behind. Any number may run at once."""
+"""Recovering work that a dead worker left behind. Any number may run at once."""
 
 from datetime import timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
-from runtime.jobs import lifecycle
+from runtime.jobs import lifecycle, roster
 from runtime.jobs.context import lock
+from runtime.jobs.kinds import KINDS
 from runtime.models import Job, ModelCall
 
 MAX_CRASHES = 5
@@ -19,16 +20,24 @@ swept = Signal()
 """Sent after each sweep, on the host that has git, for apps with their own loose ends to tie."""
 
 
-def sweep(*, starting: bool = False) -> None:
-    """With `starting`, send every queued job: a killed worker takes its prefetched messages with it."""
+def sweep() -> None:
     now = timezone.now()
     for job in Job.objects.filter(state=Job.State.RUNNING, lease_expires_at__lt=now)[:_BATCH]:
         _recover(job)
+    # A job that was cancelled has no lease to lapse.
+    long_ago = now - timedelta(seconds=settings.PAWL_LEASE_SECONDS)
+    _give_up(ModelCall.objects.filter(created_at__lt=long_ago).exclude(job__state=Job.State.RUNNING))
 
-    patience = timedelta(seconds=0 if starting else settings.PAWL_LEASE_SECONDS)
-    for job in lifecycle.ready().filter(sent_at__lte=now - patience).only("kind").order_by("pk")[:_BATCH]:
-        Job.objects.filter(pk=job.pk).update(sent_at=now)
-        lifecycle.send([job])
+    unsorted = Job.objects.filter(state__in=Job.OPEN, queue="")
+    for kind in set(unsorted.values_list("kind", flat=True)) & KINDS.keys():
+        unsorted.filter(kind=kind).update(queue=KINDS[kind].queue)
+    roster.forget_the_dead()
+
+
+def _give_up(calls: QuerySet[ModelCall]) -> None:
+    calls.filter(state=ModelCall.State.PENDING).update(
+        state=ModelCall.State.FAILED, error="Its worker died; cost estimated."
+    )
 
 
 @transaction.atomic
@@ -37,9 +46,7 @@ def _recover(job: Job) -> None:
     lapsed = Job.objects.filter(pk=job.pk, lease=job.lease, lease_expires_at__lt=timezone.now())
     if not lapsed.update(crashes=F("crashes") + 1):
         return
-    job.model_calls.filter(state=ModelCall.State.PENDING).update(
-        state=ModelCall.State.FAILED, error="Its worker died; cost estimated."
-    )
+    _give_up(job.model_calls.all())
     job.refresh_from_db()
     if job.crashes < MAX_CRASHES:
         lifecycle.requeue(job)

@@ -4,14 +4,16 @@ import logging
 import threading
 import time
 from contextlib import suppress
+from typing import NoReturn
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
 
 from runtime.jobs import lifecycle
 from runtime.jobs.context import Context, Interrupted
-from runtime.jobs.kinds import KINDS, Wait
+from runtime.jobs.kinds import KINDS, Handler, Kind, Wait
 from runtime.models import Job
+from workspaces import outages
 from workspaces.errors import PawlError
 
 logger = logging.getLogger(__name__)
@@ -22,15 +24,19 @@ _stopping = threading.Event()
 
 def run(job_id: int) -> None:
     """Run one stretch of a job, unless another worker has it or it has ended."""
-    job = None if _stopping.is_set() else lifecycle.claim(job_id)
-    if job is None:
-        return
-    context = Context(job, KINDS[job.kind].seconds)
+    if not _stopping.is_set() and (job := lifecycle.claim(job_id)):
+        perform(job)
+
+
+def perform(job: Job, handler: Handler | None = None) -> None:
+    """Run one stretch of a job that this process has claimed. `handler` stands in for its kind's."""
+    kind = KINDS.get(job.kind) or Kind(_refuse, job.queue, 1)
+    context = Context(job, kind.seconds)
     _running.add(context)
     try:
         if _stopping.is_set():  # `stop` came during the claim, and so missed this job.
             raise Interrupted
-        _work(context)
+        _work(context, handler or kind.handler)
     except Interrupted:
         # If the lease is still ours the worker is stopping, and the next one should not wait for it to lapse.
         with suppress(Interrupted), context.transaction():
@@ -46,16 +52,15 @@ def heartbeat() -> None:
     contexts = [context for context in _running.copy() if time.monotonic() < context.deadline + grace]
     if not contexts:
         return
-    leases = {context: context.lease for context in contexts}
-    held = Job.objects.filter(pk__in=[context.job.pk for context in contexts], lease__in=leases.values())
-    expiries = dict(held.values_list("lease", "lease_expires_at"))
+    held = Job.objects.filter(pk__in=[context.job.pk for context in contexts])
+    expiries = {(pk, lease): expiry for pk, lease, expiry in held.values_list("pk", "lease", "lease_expires_at")}
     renewed = lifecycle.lease_end()
-    for context, lease in leases.items():
-        if (expiry := expiries.get(lease)) is None:
+    for context in contexts:
+        if (expiry := expiries.get((context.job.pk, context.lease))) is None:
             context.interrupted.set()
         elif (renewed - expiry).total_seconds() > grace / 4:
             # Row by row: one statement over many rows could deadlock with a parent and its child.
-            Job.objects.filter(pk=context.job.pk, lease=lease).update(lease_expires_at=renewed)
+            Job.objects.filter(pk=context.job.pk, lease=context.lease).update(lease_expires_at=renewed)
 
 
 def stop() -> None:
@@ -64,10 +69,14 @@ def stop() -> None:
         context.interrupted.set()
 
 
-def _work(context: Context) -> None:
+def is_stopping() -> bool:
+    return _stopping.is_set()
+
+
+def _work(context: Context, handler: Handler) -> None:
     job = context.job
     try:
-        outcome = KINDS[job.kind].handler(context)
+        outcome = handler(context)
         with context.transaction():
             if isinstance(outcome, Wait):
                 lifecycle.wait(job)
@@ -80,7 +89,12 @@ def _work(context: Context) -> None:
         _fail(context, str(error))
     except Exception as error:
         logger.exception("%s failed", job)
-        _fail(context, f"Pawl met an internal error ({type(error).__name__}). The worker's log has the details.")
+        internal = f"Pawl met an internal error ({type(error).__name__}). The worker's log has the details."
+        _fail(context, outages.cause_of(error) or internal)
+
+
+def _refuse(context: Context) -> NoReturn:
+    raise PawlError(f"The worker knows no {context.job.kind} job. Give it the server's version of Pawl.")
 
 
 def _fail(context: Context, error: str) -> None:

@@ -21,9 +21,9 @@ on_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="SQ
 
 @pytest.fixture(autouse=True)
 def sent(monkeypatch):
-    """The ids that went to the broker."""
+    """The queues whose workers were woken."""
     sent = []
-    monkeypatch.setattr(lifecycle, "current_app", SimpleNamespace(send_task=lambda _, args, **__: sent.extend(args)))
+    monkeypatch.setattr(lifecycle, "current_app", SimpleNamespace(send_task=lambda _, queue, **__: sent.append(queue)))
     monkeypatch.setattr(worker, "_stopping", threading.Event())
     return sent
 
@@ -90,21 +90,7 @@ def test_a_message_goes_out_only_once_its_job_is_committed(start, sent):
     with transaction.atomic():
         job = start()
         assert sent == []
-    assert sent == [job.pk]
-
-
-def test_a_job_whose_message_was_lost_is_sent_again_but_not_at_every_sweep(start, sent, monkeypatch):
-    with monkeypatch.context() as broken:
-        broken.setattr(lifecycle.current_app, "send_task", lambda *_, **__: 1 / 0)
-        job = start()
-    scheduler.sweep()
-    assert sent == []
-    Job.objects.update(sent_at=timezone.now() - timedelta(hours=1))
-    scheduler.sweep()
-    scheduler.sweep()
-    assert sent == [job.pk]
-    scheduler.sweep(starting=True)
-    assert sent == [job.pk] * 2
+    assert sent == [job.queue]
 
 
 def test_a_users_error_is_shown_and_progress_that_was_rolled_back_is_not(start):
@@ -274,7 +260,7 @@ def test_a_lane_runs_oldest_first_and_holds_up_nothing_else(start, sent):
     assert all(lifecycle.claim(job.pk) for job in others)
     sent.clear()
     worker.run(first.pk)
-    assert sent == [second.pk]
+    assert sent == [second.queue]
     assert lifecycle.claim(second.pk)
 
 
@@ -305,7 +291,7 @@ def test_a_job_queued_while_the_last_one_is_ending_is_woken(access, start, sent)
         [second] = at_once(1, lambda _: start(lane="gate"))
         assert at_once(1, lambda _: lifecycle.claim(second.pk)) == [None]
         sent.clear()
-    assert sent == [second.pk]
+    assert sent == [second.queue]
 
 
 def test_children_that_end_together_wake_their_parent_once_and_number_events_without_gaps(family, sent):
@@ -322,7 +308,7 @@ def test_children_that_end_together_wake_their_parent_once_and_number_events_wit
     assert now(parent).state == "waiting"
     sent.clear()
     at_once(8, lambda n: worker.run(children[n]))
-    assert sent == [parent.pk]
+    assert sent == [parent.queue]
     drain()
     assert now(parent).result == {"states": ["failed"] + ["done"] * 7}
     assert [event.number for event in events.after(parent.pk, 0)] == list(range(1, 26))

@@ -75,7 +75,7 @@ def get_all(workspace: Workspace, digests: Collection[str]) -> dict[str, bytes]:
     plain = zstandard.ZstdDecompressor()
     try:
         for pack, members in packs.items():
-            with default_storage.open(_name(workspace, pack)) as stream:
+            with default_storage.open(pack_name(workspace, pack)) as stream:
                 seek, read = stream.seek, stream.read
                 for offset, length, digest, base in members:
                     seek(offset)
@@ -131,10 +131,10 @@ def _place(family: int, path: str) -> int:
 
 def _save(workspace: Workspace, pack: str, stream: IO[bytes]) -> None:
     stream.flush()
-    default_storage.save(_name(workspace, pack), File(stream))
+    default_storage.save(pack_name(workspace, pack), File(stream))
 
 
-def _name(workspace: Workspace, pack: str) -> str:
+def pack_name(workspace: Workspace, pack: str) -> str:
     return f"snapshots/{workspace.key}/{pack}.pack"
 
 

@@ -1,0 +1,50 @@
+"""How each kind of job is asked for again. Imports keep no upload to ask with, and chores come round by themselves."""
+
+from judging import calibration, patrols, review, verdicts
+from metrics import loop, runs
+from runtime import jobs, roles
+from runtime.models import Job
+from skills import remotes
+from traces import recording
+from workspaces.access import Access, Permission
+from workspaces.rows import one
+
+
+@jobs.retries(verdicts.KIND)
+def _judge(access: Access, job: Job) -> Job:
+    edit = one(access.workspace.edits.all(), "edit", number=job.payload["edit"])
+    review.judge_again(access, edit)
+    return edit.verdicts.latest().job
+
+
+@jobs.retries(calibration.KIND)
+def _calibrate(access: Access, job: Job) -> Job:
+    goldens = access.workspace.goldens.filter(versions__in=job.payload["versions"])
+    return calibration.start(access, goldens.values_list("pk", flat=True))
+
+
+@jobs.retries(patrols.KIND)
+def _patrol(access: Access, job: Job) -> Job:
+    return patrols.start(access)
+
+
+@jobs.retries(recording.KIND)
+def _record(access: Access, job: Job) -> Job:
+    access.require(Permission.REVIEW if job.payload["bless"] else Permission.PROPOSE)
+    return jobs.enqueue(access, job.kind, job.payload)
+
+
+@jobs.retries(runs.KIND)
+def _evolve_metric(access: Access, job: Job) -> Job:
+    metric = one(access.workspace.metrics.all(), "metric", pk=job.payload["metric"])
+    return runs.start(access, metric, loop.Options(**job.payload["options"]), job.payload["use_model"])
+
+
+@jobs.retries(remotes.KIND)
+def _sync(access: Access, job: Job) -> Job:
+    return remotes.request_sync(access)
+
+
+@jobs.retries("test_model")
+def _test_model(access: Access, job: Job) -> Job:
+    return roles.start_test(access, job.payload["role"])

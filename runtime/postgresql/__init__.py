@@ -1,0 +1,1 @@
+"""The PostgreSQL backend, for many threads that mostly wait."""
