@@ -8,7 +8,7 @@ from runtime.chat import Message
 from skills.manifest import EffectClass, Manifest
 from traces import conversation, effects
 from traces.effects import Effect
-from traces.matchers import identity
+from traces.matchers import Matcher, identity
 from traces.shell.placing import RAN_BY
 from traces.shell.terminal import Screen, screen_of
 
@@ -16,15 +16,29 @@ _SHOWN = 20_000
 """Characters of one message that a page shows. The REST API has the rest."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Comparable:
+    essence: tuple[str, ...] = ()
+    """Equal for two steps that count as the same. Empty for one that an edit is bound to change."""
+    parting: str = ""
+    """Its label, if two transcripts part here."""
+    compared: str = ""
+    """What it shows as HTML, with the words marked that the other transcript lacks."""
+
+
 @dataclass(frozen=True)
-class Said:
+class Said(_Comparable):
     role: str
     text: str
     attachments: int = 0
 
+    @property
+    def shown(self) -> str:
+        return self.text
+
 
 @dataclass(frozen=True)
-class Called:
+class Called(_Comparable):
     summary: str
     effect_class: EffectClass
     arguments: str
@@ -39,32 +53,43 @@ class Called:
     """The shimmed commands that it ran."""
     role: str = "call"
 
+    @property
+    def shown(self) -> str:
+        return self.summary
 
-def lay_out(messages: Sequence[Message], manifest: Manifest, marked: Sequence[Effect] = ()) -> list[Said | Called]:
+
+Step = Said | Called
+
+
+def lay_out(
+    messages: Sequence[Message], manifest: Manifest, marked: Sequence[Effect] = (), matchers: Sequence[Matcher] = ()
+) -> list[Step]:
     """`marked` are the effects to draw the eye to."""
     pairs = conversation.pair_calls(messages)
     results = {position for _, position in pairs}
-    wanted = {identity(effect.name, effect.detail) for effect in marked}
+    wanted = {identity(effect.name, effect.detail, matchers) for effect in marked}
     waiting = iter(pairs)
-    steps: list[Said | Called] = []
+    steps: list[Step] = []
     terminals: dict[str, Called] = {}
     for position, message in enumerate(messages):
         if position not in results and (message.text.strip() or message.attachments):
-            steps.append(Said(message.role, _cut(message.text), len(message.attachments)))
+            essence = () if message.role == "system" else (message.role, message.text.strip())
+            steps.append(Said(message.role, _cut(message.text), len(message.attachments), essence=essence))
         for _ in message.tool_calls:
             asked, answered = next(waiting)
             call = conversation.call_of(asked, None if answered is None else messages[answered])
             own = call.tool == conversation.READ_SKILL
-            screen = screen_of(call)
+            screen, essence = screen_of(call), identity(call.tool, call.arguments, matchers)
             step = Called(
                 summary=effects.describe_call(call.tool, call.arguments),
                 effect_class=EffectClass.READ if own else manifest.effect_of(call.tool),
                 arguments=_pretty(asked.arguments),
                 result=None if call.result is None else _pretty(call.result),
                 status=call.unserved or ("failed" if effects.was_rejected(call, manifest) else ""),
-                marked=identity(call.tool, call.arguments) in wanted,
+                marked=essence in wanted,
                 screen=screen and _cut_screen(screen),
                 is_shimmed=RAN_BY in message.extra,
+                essence=() if own else essence,
             )
             if screen and (parent := terminals.get(str(message.extra.get(RAN_BY) or ""))):
                 parent.inner.append(step)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from judging import calibration, selection
+from judging import calibration, selection, suggesting
 from judging.models import Replay
 from skills.contents import Contents
 from skills.skill_md import Skill
@@ -12,9 +12,7 @@ from traces import conversation, goldens, store
 from traces.models import GoldenVersion, Trace
 from workspaces.models import Workspace
 
-TRACES_SEARCHED = 200
-"""How far back suggestions look. Each trace must be read and routed."""
-_LONGEST_SUGGESTED = 200  # Messages. A longer trace costs too much to replay with every edit.
+TRACES_SEARCHED = suggesting.NEWEST
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ def cases_of(workspace: Workspace) -> dict[int, selection.Case]:
     calibrating = Replay.objects.filter(version__in=versions, calibrates=True)
     for version_id, names in calibrating.values_list("version", "skills_read"):
         read[version_id].update(names)
-    lean = versions.select_related("trace").defer("stored_cassette", "trace__metadata", "trace__tools")
+    lean = versions.select_related("trace").defer("stored_cassette", "trace__metadata", "trace__tools", "trace__words")
     return {
         version.pk: selection.Case(
             version.turns, frozenset(read[version.pk] | conversation.skills_read(version.trace.conversation))
@@ -111,9 +109,8 @@ def _candidates(
     found: dict[str, list[Trace]] = {path: [] for path in skill_paths}
     if not found:
         return found
-    # A trace whose golden was retired has been turned down once already.
-    unblessed = store.find(workspace).filter(golden=None, message_count__lte=_LONGEST_SUGGESTED)
-    for trace in unblessed.defer("metadata", "tools").order_by("-pk")[:TRACES_SEARCHED].iterator(chunk_size=25):
+    unblessed = suggesting.newest(store.find(workspace).defer("metadata", "tools", "words"), TRACES_SEARCHED)
+    for trace in unblessed.iterator(chunk_size=25):
         if turns := conversation.user_turns(trace.conversation):
             case = selection.Case(turns, frozenset(conversation.skills_read(trace.conversation)))
             for path in selection.uses(contents, case) & found.keys():

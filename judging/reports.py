@@ -10,11 +10,16 @@ from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from judging import coverage, gate
 from judging.models import Replay, Verdict
 from skills import snapshots
-from skills.models import Edit
+from skills.models import Comment, Edit
 from traces.models import GoldenVersion, Rollout, Trace
 from workspaces.models import Workspace
 
 _ALARM = {Replay.Outcome.FAIL: 3, Replay.Outcome.UNCERTAIN: 2, Replay.Outcome.FAULT: 1}
+_VERBS: dict[str, str] = {
+    Replay.Outcome.FAIL: "Failed",
+    Replay.Outcome.UNCERTAIN: "Could not be judged in",
+    Replay.Outcome.PASS: "Passed",
+}
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,17 @@ class GoldenReport:
         return min(ran, key=_alarm, default=None)
 
     @property
+    def tally(self) -> str:
+        """Such as: Failed 6 of 6 with the edit, 0 of 6 without."""
+        new = [replay.outcome for replay in self.new if replay.outcome in Replay.JUDGED]
+        old = [*self.cached, *(replay.outcome for replay in self.old if replay.outcome in Replay.JUDGED)]
+        if not new:
+            return ""
+        outcome = next(each for each in _VERBS if each in new)
+        without = f", {old.count(outcome)} of {len(old)} without" if old else ""
+        return f"{_VERBS[outcome]} {new.count(outcome)} of {len(new)} with the edit{without}."
+
+    @property
     def cause(self) -> str:
         """What went wrong with the edit, or failing that, why main cannot reproduce the golden."""
         if self.telling_new and self.telling_new.cause:
@@ -62,10 +78,11 @@ class GoldenReport:
 
 
 def edits_of(workspace: Workspace) -> QuerySet[Edit]:
-    """Edits with their latest verdict's `decision` and `reason`, for lists."""
+    """Edits with their latest verdict's `decision` and `reason`, and their `comment_count`, for lists."""
     latest = Verdict.objects.filter(edit=OuterRef("pk")).order_by("-pk")
     fields = {name: Subquery(latest.values(name)[:1]) for name in ("decision", "reason", "simulated", "job")}
-    return workspace.edits.annotate(**fields)
+    comments = Comment.objects.filter(edit=OuterRef("pk")).values("edit").annotate(count=Count("pk"))
+    return workspace.edits.annotate(**fields, comment_count=Subquery(comments.values("count")))
 
 
 def goldens_of(verdict: Verdict, only: int | None = None) -> list[GoldenReport]:

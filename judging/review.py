@@ -1,6 +1,7 @@
 """What people ask of the gate: to overrule it, to run it again, to try a model, or to name its price."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
@@ -14,7 +15,17 @@ from skills.files import Files
 from skills.models import Edit
 from skills.repositories import commit_of, contents_of
 from workspaces.access import Access, Permission
-from workspaces.errors import Conflict
+from workspaces.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
+from workspaces.rest import one
+
+AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class Outcome:
+    edits: list[Edit]
+    refused: list[tuple[int, str]]
+    """The numbers of the edits that stay as they were, each with the reason."""
 
 
 def approve(access: Access, edit: Edit) -> None:
@@ -46,6 +57,27 @@ ACTIONS: dict[str, Callable[[Access, Edit], None]] = {
     "undo": acting.undo,
     "rejudge": judge_again,
 }
+
+
+def act_on_many(access: Access, verb: str, numbers: Collection[int]) -> Outcome:
+    """One edit that cannot be acted on does not stop the rest."""
+    access.require(Permission.REVIEW)
+    if verb not in ACTIONS:
+        raise Invalid(f"Say what to do with the edits: {', '.join(ACTIONS)}.")
+    if not numbers:
+        raise Invalid("No edit was chosen. Select at least one.")
+    if len(numbers) > AT_ONCE:
+        raise TooLarge(f"At most {AT_ONCE} edits can be acted on at once. Choose fewer.")
+    outcome = Outcome([], [])
+    # Settling an edit sends those built on it back to the gate, so what takes edits away starts from the top.
+    for number in sorted(set(numbers), reverse=verb in ("reject", "undo")):
+        try:
+            edit = one(access.workspace.edits.all(), "edit", number=number)
+            ACTIONS[verb](access, edit)
+            outcome.edits.append(edit)
+        except (Conflict, Forbidden, Invalid, NotFound) as error:
+            outcome.refused.append((number, str(error)))
+    return outcome
 
 
 def release_those_above(edit: Edit) -> None:

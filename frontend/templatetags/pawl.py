@@ -1,4 +1,3 @@
-import shlex
 from datetime import datetime
 from decimal import Decimal
 
@@ -10,14 +9,17 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from django.utils.timesince import timesince
 
+from frontend.trace_filters import term_for
+
 register = template.Library()
 
 # A status always has a sign and a word, so that it never rests on colour alone.
 _TONES = {
-    ("good", "✓"): ("PASS", "pass", "merged", "done", "answered", "clean"),
-    ("bad", "✕"): ("BLOCK", "fail", "failed", "reverted", "rejected", "drawback"),
+    ("good", "✓"): ("PASS", "pass", "merged", "done", "answered", "clean", "ready"),
+    ("bad", "✕"): ("BLOCK", "fail", "failed", "reverted", "rejected", "drawback", "alarm"),
     ("wary", "?"): ("uncertain", "missed", "abstain"),
-    ("wary", "!"): ("WARN", "held", "fault", "refused"),
+    ("wary", "!"): ("WARN", "held", "fault", "refused", "budget"),
+    ("busy", "≈"): ("drift",),
     ("busy", "…"): ("judging", "pending", "queued", "running", "waiting"),
 }
 _LOOKS = {status: look for look, statuses in _TONES.items() for status in statuses}
@@ -66,9 +68,7 @@ def points(share: float) -> str:
     return f"{100 * share:+.1f}" if abs(share) >= 0.0005 else "0"
 
 
-@register.filter
-def as_filter(tag: object) -> str:
-    return shlex.quote(str(tag))
+register.filter("as_filter", term_for)
 
 
 def _look(status: str) -> tuple[str, str]:

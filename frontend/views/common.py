@@ -7,12 +7,12 @@ from typing import Any, cast
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.response import TemplateResponse
 
+from frontend.paging import COUNTED, Page
 from runtime.models import ModelCall
 from skills.models import Edit
 from workspaces.access import Access, Actor, Permission
@@ -20,8 +20,6 @@ from workspaces.errors import Conflict, Invalid, PawlError, TooLarge
 from workspaces.models import User, Workspace
 
 View = Callable[..., HttpResponse]
-
-ROWS_A_PAGE = 50
 
 
 def actor_of(request: HttpRequest) -> Actor:
@@ -77,8 +75,13 @@ def is_simulated(workspace: Workspace) -> bool:
     return False
 
 
-def paged(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
-    return Paginator(rows, ROWS_A_PAGE).get_page(request.GET.get("page"))
+def paged(request: HttpRequest, rows: QuerySet[Any], counted: int = COUNTED) -> Page:
+    return Page.at(rows, request.GET.get("page", ""), counted)
+
+
+def ticked(request: HttpRequest, field: str) -> list[int]:
+    """The ids that a form sent under one name."""
+    return [int(value) for value in request.POST.getlist(field) if value.isdecimal() and len(value) < 19]
 
 
 def _frame(access: Access) -> dict[str, Any]:

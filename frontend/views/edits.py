@@ -6,14 +6,17 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
-from frontend import folder_panes, transcripts
+from frontend import folder_panes, partings, transcripts
 from frontend.forms import UploadEditForm
 from frontend.views.common import paged, reporting, workspace_page
+from frontend.views.review import told_of
 from judging import costs, culprits, drift, reports, review
 from judging.models import Replay, Verdict
-from skills import edits, snapshots
+from skills import comments, edits, snapshots
 from skills.archives import read_archive
 from skills.models import Edit
 from skills.repositories import commit_of
@@ -65,7 +68,6 @@ def edit(request: HttpRequest, access: Access, number: int) -> HttpResponse:
     }
     if "live" in request.GET:
         return TemplateResponse(request, "edits/replays.html", context)
-    held = access.workspace.edits.filter(state=Edit.State.HELD).exclude(pk=edit.pk)
     context |= {
         "tab": "review" if edit.state == Edit.State.HELD else "edits",
         "diffs": edits.diff_of(edit),
@@ -76,7 +78,9 @@ def edit(request: HttpRequest, access: Access, number: int) -> HttpResponse:
         "drifts": drift.of_verdict(verdict),
         "actions": edit.actions.filter(done=True),
         "main_moved": edit.state == Edit.State.HELD and verdict.main != commit_of(access.workspace),
-        "next_held": held.order_by("pk").first(),
+        "comments": edit.comments.all(),
+        "longest_comment": comments.CHARACTERS,
+        **_neighbours(edit),
     }
     return TemplateResponse(request, "edits/edit.html", context)
 
@@ -104,8 +108,12 @@ def act(request: HttpRequest, access: Access, number: int, verb: str) -> HttpRes
     edit = one(access.workspace.edits.all(), "edit", number=number)
     with reporting(request):
         review.ACTIONS[verb](access, edit)
+        if "advance" in request.POST and (following := _neighbours(edit)["next_held"]):
+            back = reverse("edit", args=[access.workspace.name, number])
+            messages.success(request, format_html('{} <a href="{}">Go back to it</a>.', told_of(edit), back))
+            return redirect("edit", access.workspace.name, following)
         if edit.state != Edit.State.JUDGING:
-            messages.success(request, f"Edit {number} is {edit.state}.")
+            messages.success(request, told_of(edit))
     return redirect("edit", access.workspace.name, number)
 
 
@@ -116,6 +124,17 @@ def rest(request: HttpRequest, access: Access, number: int) -> HttpResponse:
     return redirect("edit", access.workspace.name, edit.number)
 
 
+def _neighbours(edit: Edit) -> dict[str, Any]:
+    """The numbers of the held edits on either side of it. After the last comes the first."""
+    held = list(edit.workspace.edits.filter(state=Edit.State.HELD).order_by("number").values_list("number", flat=True))
+    earlier, later = [each for each in held if each < edit.number], [each for each in held if each > edit.number]
+    return {
+        "previous_held": earlier[-1] if earlier else None,
+        "next_held": next(iter(later + earlier), None),
+        "place": edit.number in held and f"{len(earlier) + 1} of {len(held)} held",
+    }
+
+
 def _panes(verdict: Verdict, row: reports.GoldenReport, old: Replay | None, new: Replay | None) -> dict[str, Any]:
     manifest = snapshots.load(verdict.sides[0]).manifest
     # Until main has a replay to show, the blessed trace stands in for it.
@@ -124,8 +143,11 @@ def _panes(verdict: Verdict, row: reports.GoldenReport, old: Replay | None, new:
     right = new.rollout.trace.conversation if new and new.rollout else ()
     found = (effects.effects_of(conversation.calls_in(side), manifest) for side in (left, right or left))
     difference = effects.compare(next(found), next(found), row.version.matchers)
+    old_steps = transcripts.lay_out(left, manifest, difference.missing, row.version.matchers)
+    new_steps = transcripts.lay_out(right, manifest, difference.unexpected, row.version.matchers)
+    sides = partings.beside(old_steps, new_steps or old_steps)
     return {
-        "left": transcripts.lay_out(left, manifest, difference.missing),
-        "right": transcripts.lay_out(right, manifest, difference.unexpected),
+        "left": sides[0],
+        "right": sides[1] if right else None,
         "folders": new and new.rollout and folder_panes.side_by_side(row.version, without, new.rollout.trace),
     }

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from frontend import folder_panes, transcripts
 from frontend.rule_forms import CaseForm, RulesForm
-from frontend.views.common import paged, reporting, workspace_page
+from frontend.views.common import paged, reporting, ticked, workspace_page
 from judging import calibration, variation
 from skills.repositories import contents_of
 from traces import cases, effects, evals, goldens
@@ -23,6 +23,8 @@ _SKIPS_SHOWN = 10
 @workspace_page
 def index(request: HttpRequest, access: Access) -> HttpResponse:
     retired = "retired" in request.GET
+    if request.method == "POST":
+        return _change_many(request, access, retired)
     versions = GoldenVersion.objects.filter(golden__workspace=access.workspace, is_current=True)
     page = paged(request, versions.filter(golden__retired=retired).select_related("golden").order_by("golden"))
     standings = calibration.standings(access.workspace)
@@ -110,5 +112,20 @@ def retire(request: HttpRequest, access: Access, id: int) -> HttpResponse:
 @require_POST
 @workspace_page
 def calibrate(request: HttpRequest, access: Access) -> HttpResponse:
-    chosen = [int(value) for value in request.POST.getlist("golden") if value.isdecimal() and len(value) < 19]
+    chosen = ticked(request, "golden")
     return redirect("job", access.workspace.name, calibration.start(access, chosen, afresh=bool(chosen)).pk)
+
+
+def _change_many(request: HttpRequest, access: Access, are_retired: bool) -> HttpResponse:
+    access.require(Permission.REVIEW)
+    chosen = list(access.workspace.goldens.filter(pk__in=ticked(request, "golden"), retired=are_retired))
+    if not chosen:
+        messages.error(request, "No golden was chosen. Select at least one.")
+    elif "calibrate" in request.POST:
+        job = calibration.start(access, [golden.pk for golden in chosen], afresh=True)
+        return redirect("job", access.workspace.name, job.pk)
+    else:
+        for golden in chosen:
+            goldens.revise(access, golden, retired=not are_retired)
+        messages.success(request, f"{'Restored' if are_retired else 'Retired'} {plural(len(chosen), 'golden')}.")
+    return redirect(request.get_full_path())

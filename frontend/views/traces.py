@@ -1,12 +1,9 @@
 """Getting traces in, reading them, and blessing them."""
 
 import json
-import shlex
-from typing import Any
 
 from django.contrib import messages
-from django.db.models import Exists, OuterRef, QuerySet
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
@@ -14,29 +11,40 @@ from django.views.decorators.http import require_POST
 
 from frontend import folder_panes, transcripts
 from frontend.forms import ImportForm, RecordForm
+from frontend.paging import COUNTED
 from frontend.rule_forms import RulesForm
-from frontend.views.common import paged, reporting, workspace_page
+from frontend.trace_filters import TraceFilters
+from frontend.views.common import paged, reporting, ticked, workspace_page
 from skills.repositories import contents_of
-from traces import cases, conversation, effects, goldens, importing, recording, store
+from traces import cases, conversation, effects, goldens, importing, recording, search, store
 from traces.folders import footprints, snapshots
 from traces.folders.staging import Scene
-from traces.models import Golden, GoldenVersion, Trace
+from traces.models import Golden
 from workspaces.access import Access, Permission
+from workspaces.errors import Invalid
 from workspaces.rest import one
 from workspaces.text import plural
 
 _WARNINGS_SHOWN = 3
+_MATCHES_COUNTED = 1_000  # A match costs more to find than a row does to count.
 
 
 @workspace_page
 def index(request: HttpRequest, access: Access) -> HttpResponse:
-    failures = GoldenVersion.objects.filter(golden=OuterRef("golden"), is_current=True, exemplary=False)
-    listed = _matching(access, request.GET).annotate(never_again=Exists(failures))
-    listed = listed.select_related("golden").prefetch_related("tags")
+    filters = TraceFilters(request.GET)
+    filtered = any(request.GET.get(name) for name in filters.fields)
+    listed = filters.traces(access.workspace).only("workspace", "title", "message_count", "call_count", "created_at")
+    page = paged(request, listed.prefetch_related("tags").order_by("-pk"), _MATCHES_COUNTED if filtered else COUNTED)
+    ids = [trace.pk for trace in page]
+    blessed = goldens.current_versions(access.workspace).filter(golden__trace__in=ids)
+    marks = {pk: "golden" if good else "never again" for pk, good in blessed.values_list("golden__trace", "exemplary")}
+    excerpts = search.excerpts(ids, filters.wanted()["search"])
     context = {
         "tab": "traces",
-        "page": paged(request, listed.defer("messages", "tools", "metadata").order_by("-pk")),
-        "filtered": any(request.GET.get(name) for name in ("q", "blessed")),
+        "page": page,
+        "rows": [(trace, marks.get(trace.pk), excerpts.get(trace.pk)) for trace in page],
+        "filters": filters,
+        "filtered": filtered,
         "rules": RulesForm(),
     }
     return TemplateResponse(request, "traces/index.html", context)
@@ -45,7 +53,7 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
 @workspace_page
 def trace(request: HttpRequest, access: Access, id: int) -> HttpResponse:
     trace = one(access.workspace.traces.all(), "trace", pk=id)
-    rules = RulesForm(request.POST or None)
+    rules, neighbours = RulesForm(request.POST or None), _neighbours(request, access, id)
     if request.method == "POST":
         with reporting(request):
             if "never_again" in request.POST:
@@ -54,6 +62,8 @@ def trace(request: HttpRequest, access: Access, id: int) -> HttpResponse:
             else:
                 goldens.bless(access, store.find(access.workspace).filter(pk=id), rules.rules())
                 messages.success(request, "Blessed. Edits are now replayed against this trace.")
+            if request.GET.get("blessed") == "no" and "next" in neighbours:  # Someone is working through that list.
+                return redirect(neighbours["next"])
             return redirect("golden", access.workspace.name, Golden.objects.get(trace=trace).pk)
     manifest = contents_of(access.workspace).manifest
     context = {
@@ -66,6 +76,7 @@ def trace(request: HttpRequest, access: Access, id: int) -> HttpResponse:
             (key, value if isinstance(value, str) else json.dumps(value)) for key, value in trace.metadata.items()
         ],
         "rules": rules,
+        "neighbours": neighbours,
         "unreplayable": footprints.obstacle(trace, manifest),
         **folder_panes.of_trace(trace),
     }
@@ -76,10 +87,12 @@ def trace(request: HttpRequest, access: Access, id: int) -> HttpResponse:
 @workspace_page
 def bless_many(request: HttpRequest, access: Access) -> HttpResponse:
     with reporting(request):
-        chosen = _matching(access, request.GET)
+        filters = TraceFilters(request.GET)
+        if not filters.is_valid():  # Or a mistyped date would bless more than was meant.
+            raise Invalid("A filter cannot be read, so nothing was blessed. Mend it first.")
+        chosen = filters.traces(access.workspace)
         if "all" not in request.POST:
-            ticked = [value for value in request.POST.getlist("trace") if value.isdecimal() and len(value) < 19]
-            chosen = chosen.filter(pk__in=ticked)
+            chosen = chosen.filter(pk__in=ticked(request, "trace"))
         blessing = goldens.bless(access, chosen, RulesForm(request.POST).rules())
         messages.success(request, f"Blessed {plural(len(blessing.goldens), 'trace')}.")
         warnings = [f"Trace {trace.pk} was not blessed. {reason}" for trace, reason in blessing.refused]
@@ -88,7 +101,8 @@ def bless_many(request: HttpRequest, access: Access) -> HttpResponse:
             messages.warning(request, warning)
         if more := len(warnings[_WARNINGS_SHOWN:]):
             messages.warning(request, f"And {plural(more, 'more warning')}. Each golden's page shows its own.")
-    return redirect(reverse("traces", args=[access.workspace.name], query=request.GET))
+    back = "suggestions" if "suggested" in request.POST else "traces"
+    return redirect(reverse(back, args=[access.workspace.name], query=request.GET))
 
 
 @workspace_page
@@ -119,15 +133,12 @@ def record(request: HttpRequest, access: Access) -> HttpResponse:
     return TemplateResponse(request, "folders/record.html", {"tab": "traces", **context})
 
 
-def _matching(access: Access, query: QueryDict) -> QuerySet[Trace]:
-    """One box takes both words of the first message and KEY=VALUE filters."""
-    try:
-        terms = shlex.split(query.get("q", ""))
-    except ValueError:
-        terms = query.get("q", "").split()
-    filters: dict[str, Any] = {
-        "where": [term for term in terms if "=" in term],
-        "search": " ".join(term for term in terms if "=" not in term),
-        "blessed": {"yes": True, "no": False}.get(query.get("blessed", "")),
+def _neighbours(request: HttpRequest, access: Access, id: int) -> dict[str, str]:
+    """The pages of the traces before and after this one, in the list that led to it."""
+    ids = TraceFilters(request.GET).traces(access.workspace).values_list("pk", flat=True)
+    found = {
+        "previous": ids.filter(pk__gt=id).order_by("pk").first(),
+        "next": ids.filter(pk__lt=id).order_by("pk").last(),
     }
-    return store.find(access.workspace, **filters)
+    name = access.workspace.name
+    return {side: reverse("trace", args=[name, pk], query=request.GET) for side, pk in found.items() if pk}

@@ -1,33 +1,28 @@
-"""The list of workspaces, making one, and a workspace's overview."""
+"""What needs a person across workspaces, making one, and a workspace's overview."""
 
 from django.contrib import messages
-from django.db.models import Count, OuterRef, Q, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.response import TemplateResponse
 
+from frontend import paging, trend_charts
 from frontend.forms import WorkspaceForm
-from frontend.views.common import actor_of, is_simulated, page, reporting, workspace_page
-from judging import alarms, calibration, live, reports
+from frontend.views.common import actor_of, page, reporting, workspace_page
+from judging import alarms, calibration, live_falls, reports, trends
+from operations import attention
 from runtime import ledger, roles
 from runtime.models import Lookup, ModelRole
 from skills.archives import read_archive
-from skills.models import Edit
 from skills.repositories import commit_of, contents_of, create_workspace
 from traces import goldens, store
 from workspaces.access import Access
 
+_PERIODS = ("7", "30", "90")
+
 
 @page
 def home(request: HttpRequest) -> HttpResponse:
-    held = Edit.objects.filter(workspace=OuterRef("pk"), state=Edit.State.HELD).values("workspace")
-    workspaces = actor_of(request).workspaces()
-    counted = workspaces.annotate(
-        held=Subquery(held.annotate(count=Count("pk")).values("count")),
-        golden_count=Count("goldens", filter=Q(goldens__retired=False)),
-    ).order_by("name")
-    rows = [(workspace, is_simulated(workspace)) for workspace in counted]
-    return render(request, "home.html", {"rows": rows})
+    return render(request, "home.html", {"survey": attention.survey(actor_of(request))})
 
 
 @page
@@ -50,18 +45,35 @@ def overview(request: HttpRequest, access: Access) -> HttpResponse:
     contents = contents_of(workspace, main)
     standings = calibration.standings(workspace)
     blessed = goldens.current_versions(workspace).filter(exemplary=True).values_list("pk", flat=True)
+    period = request.GET["days"] if request.GET.get("days") in _PERIODS else "30"
+    days = trends.by_day(workspace, int(period))
+    solver, trace_count = roles.setting_for(workspace, ModelRole.SOLVER), paging.count(store.find(workspace))
+    edits = list(reports.edits_of(workspace).order_by("-pk")[:8])
+    first_steps = {
+        "model": bool(solver or contents.manifest.agent.command),
+        "traces": trace_count != "0" or bool(standings),
+        "goldens": bool(standings),
+        "edit": bool(edits),
+    }
     context = {
         "tab": "overview",
         "main": main,
         "contents": contents,
-        "solver": roles.setting_for(workspace, ModelRole.SOLVER),
-        "trace_count": store.find(workspace).count(),
+        "solver": solver,
+        "first_steps": first_steps,
+        "next_step": next((step for step, done in first_steps.items() if not done), None),
+        "trace_count": trace_count,
         "golden_count": len(standings),
         "unreproduced": sum(standings[version].reproducible is False for version in blessed if version in standings),
         "has_live_tools": workspace.lookups.filter(duty=Lookup.Duty.TOOLS).exists(),
-        "falls": live.fallen(workspace),
+        "falls": live_falls.standing().filter(edit__workspace=workspace),
         "alarms": list(alarms.standing(workspace)),
         "budget": ledger.budget_of(workspace),
-        "edits": list(reports.edits_of(workspace).order_by("-pk")[:8]),
+        "edits": edits,
+        "periods": _PERIODS,
+        "period": period,
+        "days": days,
+        "panels": trend_charts.panels(days),
+        "simulated_days": any(day.simulated for day in days),
     }
     return TemplateResponse(request, "overview.html", context)

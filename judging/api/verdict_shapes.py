@@ -7,7 +7,7 @@ from rest_framework import serializers
 from judging import costs, policy, reports
 from judging.models import GateSetting, Replay
 from skills import diffs, edits
-from skills.models import Action, Edit
+from skills.models import Action, Comment, Edit
 from traces.api.traces import EffectSerializer
 
 
@@ -55,6 +55,7 @@ class GoldenReportSerializer(serializers.Serializer):
     suspect = serializers.BooleanField()
     counted = serializers.BooleanField(allow_null=True)
     cause = serializers.CharField()
+    tally = serializers.CharField(help_text="Its replays, as a sentence.")
     cached = serializers.ListField(child=serializers.CharField())
     old = ReplaySerializer(many=True)
     new = ReplaySerializer(many=True)
@@ -66,6 +67,13 @@ class ActionSerializer(serializers.ModelSerializer):
     class Meta:
         model = Action
         fields = ["kind", "actor", "ref", "commit", "created_at"]
+
+
+class CommentSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Comment
+        fields = ["id", "author", "text", "created_at"]
+        read_only_fields = ["author"]
 
 
 class EstimateSerializer(serializers.Serializer):
@@ -110,6 +118,7 @@ class VerdictSerializer(EditSerializer):
     diff = serializers.CharField()
     goldens = GoldenReportSerializer(many=True)
     actions = ActionSerializer(many=True)
+    comments = CommentSerializer(many=True)
 
     def to_representation(self, edit: Any) -> dict[str, Any]:
         verdict, panel = edit.verdicts.latest(), costs.panel(edit)
@@ -133,6 +142,7 @@ class VerdictSerializer(EditSerializer):
             "diff": diffs.unified(edits.diff_of(edit)),
             "goldens": GoldenReportSerializer(reports.goldens_of(verdict), many=True).data,
             "actions": ActionSerializer(edit.actions.filter(done=True), many=True).data,
+            "comments": CommentSerializer(edit.comments.all(), many=True).data,
         }
 
 

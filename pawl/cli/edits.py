@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
+from textwrap import indent
 from typing import Annotated, Any
 
 import typer
@@ -96,18 +97,18 @@ def conclude(client: Client, name: str, verdict: Row, as_json: bool, with_status
 @commands.command()
 def edits(
     name: Name,
-    verb: Annotated[Verb | None, typer.Argument(metavar="[approve|reject|undo|rejudge EDIT]")] = None,
-    number: Annotated[int | None, typer.Argument(hidden=True)] = None,
+    verb: Annotated[Verb | None, typer.Argument(metavar="[approve|reject|undo|rejudge EDIT...]")] = None,
+    numbers: Annotated[list[int] | None, typer.Argument(hidden=True)] = None,
     state: Annotated[str | None, typer.Option(help="Only edits in this state; `held` is the review queue.")] = None,
     as_json: Json = False,
 ) -> None:
-    """List edits, or act on one."""
+    """List edits, or act on some."""
     if verb is None:
         show_rows(Client.of(name).rows("edits/", state=state), as_json, _line, "No edits.")
-    elif number is None:
+    elif not numbers:
         raise Invalid(f"Say which edit to {verb}: pawl edits {name} {verb} 7")
     else:
-        _act(name, verb, number, as_json)
+        _act(name, verb, numbers, as_json)
 
 
 @commands.command()
@@ -121,25 +122,35 @@ def verdict(name: Name, number: Number, as_json: Json = False) -> None:
         + (f"\n      {row['cause']}" if row["cause"] else "")
         for row in found["goldens"]
     ]
-    show(found, as_json, "\n".join([_summary(client, name, found), "", found["diff"], *rows]))
+    comments = map(comment_line, found["comments"])
+    show(found, as_json, "\n".join([_summary(client, name, found), "", found["diff"], *rows, *comments]))
+
+
+def comment_line(row: Row) -> str:
+    return f"Comment {row['id']}, by {row['author']} on {row['created_at'][:10]}:\n{indent(row['text'], '  ')}"
 
 
 def _add_command(verb: Verb) -> None:
     @commands.command(verb, help=_HELP[verb])
-    def act(name: Name, number: Number, as_json: Json = False) -> None:
-        _act(name, verb, number, as_json)
+    def act(
+        name: Name, numbers: Annotated[list[int], typer.Argument(metavar="EDIT...")], as_json: Json = False
+    ) -> None:
+        _act(name, verb, numbers, as_json)
 
 
 for _verb in Verb:
     _add_command(_verb)
 
 
-def _act(name: str, verb: Verb, number: int, as_json: bool) -> None:
+def _act(name: str, verb: Verb, numbers: list[int], as_json: bool) -> None:
     client = Client.of(name)
-    edit = client.post(f"edits/{number}/{verb}/")
-    if edit["state"] == "judging":  # An approval, too, is checked again if main has moved.
-        edit = await_verdict(client, edit)
-    show(edit, as_json, _line(edit))
+    outcome = client.post("edits/actions/", verb=verb, edits=numbers)
+    for edit in outcome["edits"]:
+        # An approval, too, is checked again if main has moved.
+        ended = await_verdict(client, edit) if edit["state"] == "judging" else edit
+        show(ended, as_json, _line(ended))
+    if refused := outcome["refused"]:
+        raise Invalid("\n".join(f"Edit {each['edit']} stays as it was. {each['reason']}" for each in refused))
 
 
 def await_verdict(client: Client, edit: Row) -> dict[str, Any]:

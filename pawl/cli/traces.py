@@ -28,6 +28,9 @@ commands = typer.Typer()
 
 Bless = Annotated[bool, typer.Option("--bless", help="Also make goldens.")]
 Where = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only traces with this metadata.")]
+Search = Annotated[str | None, typer.Option(help='Only traces with these words, "a phrase" or a prefix*.')]
+Tools = Annotated[list[str] | None, typer.Option("--tool", help="Only traces that called it.")]
+Day = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="A day in UTC, which counts.")]
 
 
 @commands.command()
@@ -53,10 +56,24 @@ def record(
 
 
 @commands.command()
-def traces(name: Name, where: Where = None, search: str | None = None, as_json: Json = False) -> None:
-    """List traces. With --json, export them whole."""
-    rows = Client.of(name).rows("traces/", where=where, search=search)
-    show_rows(rows, as_json, _trace_line, "No traces. `pawl import` and `pawl record` add some.")
+def traces(
+    name: Name,
+    where: Where = None,
+    search: Search = None,
+    tools: Tools = None,
+    blessed: Annotated[bool | None, typer.Option("--blessed/--not-blessed", show_default=False)] = None,
+    source: Annotated[str | None, typer.Option(help="imported, captured or recorded.")] = None,
+    since: Day = None,
+    until: Day = None,
+    as_json: Json = False,
+) -> None:
+    """List or search traces. With --json, export them whole."""
+    filters = given(
+        {"where": where, "search": search, "tool": tools, "blessed": blessed, "source": source}
+        | {"since": since, "until": until}
+    )
+    empty = "No trace matches." if filters else "No traces. `pawl import` and `pawl record` add some."
+    show_rows(Client.of(name).rows("traces/", **filters), as_json, _trace_line, empty)
 
 
 @commands.command()
@@ -71,6 +88,8 @@ def bless(
     name: Name,
     trace_ids: Annotated[list[int] | None, typer.Argument(metavar="[TRACE]...")] = None,
     where: Where = None,
+    search: Search = None,
+    tools: Tools = None,
     every: Annotated[bool, typer.Option("--all", help="Bless every trace.")] = False,
     criteria: Criteria = None,
     matchers: Matchers = None,
@@ -86,6 +105,8 @@ def bless(
         "goldens/",
         traces=trace_ids,
         where=where,
+        search=search,
+        tool=tools,
         all=every,
         file_rules=read_file_rules(file_rules),
         **read_rules(criteria, matchers, must, must_not, ask_first, facts),

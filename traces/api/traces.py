@@ -52,7 +52,15 @@ class TraceSerializer(serializers.ModelSerializer):
 
 class TraceFilterSerializer(serializers.Serializer):
     where = serializers.ListField(child=serializers.CharField(), default=list, help_text="KEY=VALUE, in metadata.")
-    search = serializers.CharField(default="", allow_blank=True, help_text="Text in the first user message.")
+    search = serializers.CharField(default="", allow_blank=True, help_text='Words, "a phrase" or a prefix*.')
+
+
+class TraceSearchSerializer(TraceFilterSerializer):
+    tool = serializers.ListField(source="tools", child=serializers.CharField(), default=list, help_text="It called.")
+    blessed = serializers.BooleanField(default=None, allow_null=True)
+    source = serializers.ChoiceField(Trace.LISTED, required=False)  # type: ignore[assignment]
+    since = serializers.DateField(required=False, help_text="The first day (UTC).")
+    until = serializers.DateField(required=False, help_text="The last day.")
 
 
 class RulesSerializer(serializers.Serializer):
@@ -74,7 +82,7 @@ class RecordSerializer(SceneSerializer):
     bless = serializers.BooleanField(default=False)
 
 
-class BlessSerializer(TraceFilterSerializer, RulesSerializer):
+class BlessSerializer(TraceSearchSerializer, RulesSerializer):
     traces = serializers.ListField(
         child=serializers.IntegerField(min_value=1, max_value=2**63 - 1), default=list, max_length=limits.BLESS_AT_ONCE
     )
@@ -160,10 +168,10 @@ class EvalsSerializer(serializers.Serializer):
 
 
 class Traces(WorkspaceView):
-    @extend_schema(operation_id="traces_list", parameters=[TraceFilterSerializer], responses=TraceSerializer(many=True))
+    @extend_schema(operation_id="traces_list", parameters=[TraceSearchSerializer], responses=TraceSerializer(many=True))
     def get(self, request: Request, **_: Any) -> Response:
-        traces = store.find(self.access.workspace, **self.read(TraceFilterSerializer, request.query_params))
-        return self.page(traces.select_related("golden", "footprint__start"), TraceSerializer)
+        traces = store.find(self.access.workspace, **self.read(TraceSearchSerializer, request.query_params))
+        return self.page(traces.select_related("golden", "footprint__start").defer("words"), TraceSerializer)
 
 
 class OneTrace(WorkspaceView):
@@ -208,9 +216,12 @@ class Goldens(WorkspaceView):
         return Response(BlessingSerializer({"goldens": blessing.goldens, "refused": refused}).data, 201)
 
     def _chosen(self, given: dict[str, Any]) -> QuerySet[Trace]:
-        if not (given["traces"] or given["where"] or given["search"] or given["all"]):
+        filters = {
+            name: given[name] for name in ("where", "search", "tools", "source", "since", "until") if name in given
+        }
+        if not (given["traces"] or any(filters.values()) or given["all"]):
             raise Invalid("Say which traces to bless: their ids, a filter, or all.")
-        traces = store.find(self.access.workspace, where=given["where"], search=given["search"])
+        traces = store.find(self.access.workspace, blessed=given["blessed"], **filters)
         if not given["traces"]:
             return traces
         traces = traces.filter(pk__in=given["traces"])

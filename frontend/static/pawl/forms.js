@@ -1,4 +1,4 @@
-// Small comforts for forms: select-all boxes, and rows of rules that show only the inputs they use.
+// Small comforts for forms: select-all boxes, rows of rules that show only the inputs they use, and drafts.
 
 function showInputs(chooser) {
   for (const input of chooser.parentElement.querySelectorAll("[data-for]")) {
@@ -26,3 +26,16 @@ document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-add-row]")) addRow(target.closest("[data-rows]"));
 });
 document.querySelectorAll("[data-chooser]").forEach(showInputs);
+
+// A page reloads when its verdict comes, which must not cost anyone a half-written comment.
+for (const field of document.querySelectorAll("[data-draft]")) {
+  const key = `draft ${location.pathname}`;
+  field.value ||= sessionStorage.getItem(key) ?? "";
+  field.addEventListener("input", () => sessionStorage.setItem(key, field.value));
+  field.form.addEventListener("submit", () => sessionStorage.removeItem(key));
+  field.addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
+    if (key === "Enter" && (ctrlKey || metaKey)) field.form.requestSubmit();
+  });
+}
+
+document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });

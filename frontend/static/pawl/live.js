@@ -5,11 +5,34 @@
 const ENDED = 1000;
 const FORBIDDEN = 4403;
 const REFRESH_MS = 200;
+const PAUSE_PER_FETCH = 10;
+const LONGEST_PAUSE_MS = 10_000;
 
 function follow(element) {
   let seen = Number(element.dataset.after);
   let failures = 0;
-  let refresh = null;
+  let stale = false;
+  let busy = false;
+  let pause = REFRESH_MS;
+  let asked = 0;
+
+  // A busy server answers slowly, and is then asked less often.
+  function refetch() {
+    if (busy || !stale) return;
+    busy = true;
+    setTimeout(() => {
+      stale = false;
+      asked = performance.now();
+      element.dispatchEvent(new Event("job-event"));
+    }, pause);
+  }
+
+  element.addEventListener("htmx:afterRequest", ({ target }) => {
+    if (target !== element) return;
+    pause = Math.min(Math.max(REFRESH_MS, PAUSE_PER_FETCH * (performance.now() - asked)), LONGEST_PAUSE_MS);
+    busy = false;
+    refetch();
+  });
 
   function connect() {
     const url = new URL(`${element.dataset.socket}?after=${seen}`, location.href);
@@ -20,10 +43,8 @@ function follow(element) {
       const event = JSON.parse(data);
       seen = event.number;
       if (event.kind === "decided") location.reload();
-      refresh ??= setTimeout(() => {
-        refresh = null;
-        element.dispatchEvent(new Event("job-event"));
-      }, REFRESH_MS);
+      stale = true;
+      refetch();
     };
     socket.onclose = ({ code }) => {
       if (code === ENDED || code === FORBIDDEN) setTimeout(() => location.reload(), REFRESH_MS);
