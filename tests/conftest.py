@@ -16,7 +16,6 @@ from workspaces import tokens
 from workspaces.access import Actor
 from workspaces.models import User
 
-gc.set_threshold(50_000)  # With every module loaded, the default spends a tenth of the time collecting.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 # Hypothesis mixes in literals from the modules that happen to be loaded, so a seed alone does not fix its examples.
@@ -39,6 +38,10 @@ def pytest_collection_modifyitems(items):
     """The longest files go first, so that short ones are left to even out the processes at the end."""
     slow = ("tests/faults/", "tests/frontend/", "tests/pawl/", "tests/evolution/", "tests/judging/", "tests/traces/")
     items.sort(key=lambda item: next((n for n, path in enumerate(slow) if item.nodeid.startswith(path)), len(slow)))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The modules are no garbage, and searching them takes a second each time.
 
 
 @pytest.fixture

@@ -1,10 +1,12 @@
 """Pawl's own settings on a scratch home. PAWL_TEST_DATABASE_URL puts the tests on PostgreSQL."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
 
+gc.set_threshold(50_000)  # With every module loaded, the default spends a tenth of the time collecting.
 for name in list(os.environ):
     if name.startswith(("OPENAI_", "ANTHROPIC_", "AWS_", "PAWL_")) and not name.startswith(("PAWL_TEST", "PAWL_DATA")):
         del os.environ[name]
