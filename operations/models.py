@@ -57,3 +57,28 @@ class Delivery(models.Model):
 
     def __str__(self) -> str:
         return f"{self.event} to {self.channel}"
+
+
+class Retention(models.Model):
+    """How long a workspace keeps traces that nothing rests on."""
+
+    workspace = models.OneToOneField(Workspace, models.CASCADE, related_name="retention")
+    days = models.PositiveIntegerField(null=True)
+    """None keeps everything."""
+    due_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"retention of {self.workspace}"
+
+
+class DiscardedPack(models.Model):
+    """A pack of blobs that nothing seemed to need. Its file stays for a while, in case work under way does."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="discarded_packs")
+    pack = models.CharField(max_length=32)
+    created_at = models.DateTimeField(auto_now_add=True)
+    blobs = DocumentField()
+    """The rows that it had."""
+
+    def __str__(self) -> str:
+        return f"discarded pack {self.pack}"

@@ -4,7 +4,7 @@ from typing import Any
 from django.db import transaction
 from django.dispatch import receiver
 
-from operations import delivering, notifications
+from operations import delivering, notifications, retention, retries  # noqa: F401
 from runtime import jobs
 from runtime.jobs.scheduler import swept
 from runtime.models import Job
@@ -14,6 +14,7 @@ from skills.models import Action
 logger = logging.getLogger(__name__)
 
 jobs.kind(delivering.KIND, queue=jobs.ROLLOUTS, seconds=120)(delivering.attempt)
+jobs.kind(retention.KIND, queue=jobs.CONTROL, seconds=6 * 3600)(retention.run)
 
 
 @receiver(acting.acted)
@@ -28,6 +29,11 @@ def _tell(action: Action, **_: Any) -> None:
 @receiver(swept)
 def _deliver(**_: Any) -> None:
     delivering.start_due()
+
+
+@receiver(swept)
+def _prune(**_: Any) -> None:
+    retention.start_due()
 
 
 @receiver(jobs.job_ended)

@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runtime import jobs, ledger, roles
+from runtime import job_lists, jobs, ledger, roles, staffing
 from runtime.jobs import events
 from runtime.models import Budget, Event, Job, ModelCall, ModelRole, ModelSetting
 from workspaces.access import Permission
@@ -21,6 +21,31 @@ class JobSerializer(serializers.ModelSerializer):
     class Meta:
         model = Job
         fields = ["id", "kind", "state", "result", "error", "last_event", "created_at", "finished_at"]
+
+
+class ListedJobSerializer(JobSerializer):
+    workspace = serializers.CharField(source="workspace.name")
+    can_retry = serializers.SerializerMethodField()
+
+    class Meta(JobSerializer.Meta):
+        fields = [*JobSerializer.Meta.fields, "workspace", "queue", "can_retry"]
+
+    def get_can_retry(self, job: Job) -> bool:
+        return jobs.can_retry(job)
+
+
+class FollowedJobSerializer(JobSerializer):
+    warning = serializers.SerializerMethodField(help_text="Blank unless it is held up by a queue with no worker.")
+
+    class Meta(JobSerializer.Meta):
+        fields = [*JobSerializer.Meta.fields, "warning"]
+
+    def get_warning(self, job: Job) -> str:
+        return staffing.warning(staffing.holding_up(job))
+
+
+class JobFilterSerializer(serializers.Serializer):
+    state = serializers.ChoiceField(job_lists.STATES, default="", allow_blank=True)
 
 
 class EventSerializer(serializers.ModelSerializer):
@@ -60,9 +85,12 @@ class BudgetSerializer(serializers.ModelSerializer):
 class Jobs(WorkspaceView):
     ordering = "-id"
 
-    @extend_schema(responses=JobSerializer(many=True))
+    @extend_schema(parameters=[JobFilterSerializer], responses=ListedJobSerializer(many=True))
     def get(self, request: Request, **_: Any) -> Response:
-        return self.page(self.access.workspace.jobs.filter(parent=None), JobSerializer)
+        found = job_lists.started(
+            self.access.workspace.jobs.all(), **self.read(JobFilterSerializer, request.query_params)
+        )
+        return self.page(found, ListedJobSerializer)
 
 
 class JobView(WorkspaceView):
@@ -82,9 +110,9 @@ class JobView(WorkspaceView):
 
 
 class OneJob(JobView):
-    @extend_schema(responses=JobSerializer)
+    @extend_schema(responses=FollowedJobSerializer)
     def get(self, request: Request, **_: Any) -> Response:
-        return Response(JobSerializer(self.job).data)
+        return Response(FollowedJobSerializer(self.job).data)
 
 
 class JobEvents(JobView):
@@ -101,6 +129,13 @@ class CancelJob(JobView):
     def post(self, request: Request, **_: Any) -> Response:
         jobs.cancel(self.access, self.job)
         return Response(JobSerializer(self.job).data)
+
+
+class RetryJob(JobView):
+    @extend_schema(request=None, responses={202: JobSerializer})
+    def post(self, request: Request, **_: Any) -> Response:
+        """Start a new job that does what a failed or cancelled one was to do."""
+        return Response(JobSerializer(jobs.retry(self.access, self.job)).data, 202)
 
 
 class Models(WorkspaceView):
@@ -153,6 +188,7 @@ urlpatterns = [
     path("workspaces/<name>/jobs/<int:id>/", OneJob.as_view()),
     path("workspaces/<name>/jobs/<int:id>/events/", JobEvents.as_view()),
     path("workspaces/<name>/jobs/<int:id>/cancel/", CancelJob.as_view()),
+    path("workspaces/<name>/jobs/<int:id>/retry/", RetryJob.as_view()),
     path("workspaces/<name>/models/", Models.as_view()),
     path("workspaces/<name>/models/<role>/", OneModel.as_view()),
     path("workspaces/<name>/models/<role>/test/", ModelTest.as_view()),

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from django.db import transaction
 from django.utils.crypto import salted_hmac
 
-from runtime import openai_form
+from runtime import openai_form, sealing
 from runtime.chat import Message
 from skills import patterns
 from traces.masking import PRESETS, Masker
 from traces.models import Mask
 from traces.trace_files import Recording
 from workspaces.access import Access, Permission
-from workspaces.errors import Invalid, NotFound, TooLarge
+from workspaces.errors import Invalid, NotFound, PawlError, TooLarge
 from workspaces.models import Workspace
 from workspaces.text import storable
 
@@ -21,8 +22,14 @@ MOST_MASKS = 50
 
 
 def masker_of(workspace: Workspace) -> Masker:
-    key = salted_hmac("traces.privacy", str(workspace.key), algorithm="sha256").digest()
-    return Masker(key, dict(workspace.masks.order_by("pk").values_list("name", "pattern")))
+    return Masker(masking_key(workspace), dict(workspace.masks.order_by("pk").values_list("name", "pattern")))
+
+
+def masking_key(workspace: Workspace) -> bytes:
+    with suppress(PawlError):  # With a changed secret key the stand-ins change, but capture must go on.
+        if workspace.sealed_masking_key:
+            return bytes.fromhex(sealing.unseal(workspace.sealed_masking_key))
+    return salted_hmac("traces.privacy", str(workspace.key), algorithm="sha256").digest()
 
 
 def replay_masker(workspace: Workspace, golden: Sequence[Message]) -> Masker:

@@ -100,15 +100,3 @@ def history(
         return
     rows = client.get("history/", path=path)
     show_rows(rows, as_json, lambda row: f"{row['commit'][:8]}  {row['when'][:16]}  {row['subject']}", "No commits.")
-
-
-@commands.command()
-def jobs(
-    name: Name, cancel: Annotated[int | None, typer.Option(help="Cancel this job.")] = None, as_json: Json = False
-) -> None:
-    """List a workspace's jobs, newest first."""
-    client = Client.of(name)
-    rows = client.rows("jobs/") if cancel is None else [client.post(f"jobs/{cancel}/cancel/")]
-    show_rows(
-        rows, as_json, lambda row: f"{row['id']:>6}  {row['kind']:<11} {row['state']:<10} {row['error']}", "None."
-    )

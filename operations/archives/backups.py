@@ -1,0 +1,123 @@
+"""Backing up a whole install while it works, and restoring it on either database."""
+
+import os
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO
+
+from django.apps import apps
+from django.conf import settings
+from django.core.management.color import no_style
+from django.db import connection
+from django.utils.crypto import salted_hmac
+
+from operations.archives import container, repositories, stored, tables, upgrading
+from operations.archives.container import Damaged, Header, Reader
+from skills.repositories import repository_of
+from workspaces.errors import Conflict
+from workspaces.models import User, Workspace
+
+LIVE_STATE = {"runtime.Worker", "runtime.Throttle"}
+
+_KEY = "secrets/key"
+
+
+def write(file: IO[bytes], *, with_key: bool = True) -> Header:
+    migrations, registry = upgrading.applied()
+    if not _has_tables():
+        raise Conflict(
+            "This database holds no install of Pawl. Run this on the server, with its PAWL_HOME and PAWL_DATABASE_URL."
+        )
+    workspaces, jobs = (registry.get_model(label)._base_manager for label in ("workspaces.Workspace", "runtime.Job"))
+    header = Header(kind="backup", migrations=migrations, key_check=_check_of(settings.SECRET_KEY))
+    with container.writing(file, header) as writer:
+        # Before the snapshot too, or a job that is open in it could end, and delete its upload, before the copy.
+        early = stored.awaited(jobs.all())
+        stored.dump(writer, early)
+        with repositories.frozen(lambda: [repository_of(each) for each in workspaces.all()]) as refs:
+            stored.dump(writer, stored.awaited(jobs.all()) - early)
+            for model in tables.models_of(registry):
+                if model._meta.label not in LIVE_STATE:
+                    tables.dump(writer, model._base_manager.all())
+        for path in refs:
+            repositories.dump(writer, path, refs[path])
+        stored.dump(writer, stored.lasting())
+        if with_key:
+            writer.add_text(_KEY, settings.SECRET_KEY)
+    return header
+
+
+def require_empty() -> None:
+    """One account may be there, since a first start makes an admin."""
+    if _has_tables() and (Workspace.objects.exists() or User.objects.count() > 1):
+        raise Conflict(
+            "This install already has workspaces or accounts, which a restore would replace. Nothing was changed. "
+            "Restore into a new PAWL_HOME, and with PAWL_DATABASE_URL into an empty database."
+        )
+
+
+def restore(file: IO[bytes], adopt_key: Callable[[str], None] | None) -> Header:
+    """Into a migrated database that nobody is using. `adopt_key` changes the secret key, if that can be done."""
+    require_empty()
+    with container.reading(file, "backup") as archive, upgrading.current(archive) as rows, ExitStack() as undo:
+        key = _key_to_adopt(archive, can_adopt=adopt_key is not None)
+        for path in _missing_repositories(archive, rows):
+            repositories.load(archive, path.name, path)
+            undo.callback(shutil.rmtree, path)
+        stored.load(archive, undo)
+        if key and adopt_key:
+            adopt_key(key)
+            undo.callback(adopt_key, settings.SECRET_KEY)
+        os.sync()  # The rows come last, so that none names a file that a power cut lost.
+        _replace_rows(rows)
+        undo.pop_all()
+    return archive.header
+
+
+def _key_to_adopt(archive: Reader, can_adopt: bool) -> str:
+    """Stored secrets and the stand-ins of masked values both depend on it."""
+    if archive.header.key_check == _check_of(settings.SECRET_KEY):
+        return ""
+    if not archive.sizes("secrets"):
+        raise Conflict("The backup was made without its secret key. Set PAWL_SECRET_KEY to the key that it had.")
+    if not can_adopt:
+        raise Conflict(
+            "PAWL_SECRET_KEY is not the key that the backup's secrets are sealed with. "
+            f"Unset it, or set it to that key, which `unzip -p FILE {_KEY}` prints."
+        )
+    if _check_of(key := archive.text(_KEY)) != archive.header.key_check:
+        raise Damaged("its secret key is not the one that it was made with")
+    return key
+
+
+def _missing_repositories(archive: Reader, rows: Reader) -> list[Path]:
+    """An install that moves to another database may keep its home, and so already have them."""
+    paths = {repository_of(Workspace(key=key)).path for key in tables.workspaces_in(rows)}
+    for path in Path(settings.PAWL_REPOSITORIES).resolve().glob("*.git"):
+        if path not in paths or repositories.refs_of(path) != repositories.saved_refs(archive, path.name):
+            raise Conflict(
+                f"{path} holds work that the backup lacks. Nothing was changed. Restore into a new PAWL_HOME, "
+                "or take a new backup with Pawl stopped."
+            )
+    return sorted(path for path in paths if not path.exists())
+
+
+def _replace_rows(rows: Reader) -> None:
+    models = tables.models_of(apps)
+    with tables.loading(), connection.cursor() as cursor:
+        for statement in connection.ops.sql_flush(no_style(), [model._meta.db_table for model in models]):
+            cursor.execute(statement)
+        for model in models:
+            tables.load(model, rows.rows(model._meta.label))
+        for statement in connection.ops.sequence_reset_sql(no_style(), models):
+            cursor.execute(statement)
+
+
+def _has_tables() -> bool:
+    return Workspace._meta.db_table in connection.introspection.table_names()
+
+
+def _check_of(key: str) -> str:
+    return salted_hmac("operations.archives", "the secret key", secret=key, algorithm="sha256").hexdigest()
