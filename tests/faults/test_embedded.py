@@ -10,7 +10,7 @@ import pytest
 from tests.faults import audit
 from tests.faults.rush import SETTINGS
 from tests.faults.small_disk import SiteOnSmallDisk
-from tests.faults.tenant import eventually
+from tests.faults.tenant import Tenant, eventually
 from tests.processes import children_of, descendants_of, have_ended
 from tests.threads import until
 from workspaces.outages import NO_SPACE
@@ -77,3 +77,16 @@ def test_a_full_disk_is_named_and_costs_nothing_that_was_acknowledged(site, rush
         assert eventually(lambda: rush.judging.get("edits/"))
     assert rush.approving.approve(rush.approved) == 200
     assert audit.problems(rush.approving) == []
+
+
+def test_the_audit_finds_a_lost_edit_and_a_main_that_the_database_does_not_know(stack, site):
+    tenant = Tenant(stack, site, goldens=0)
+    edit = tenant.submit()
+    tenant.verdict(edit)
+    tenant.edits[2] = edit
+    (tenant.repository / audit.MAIN).write_text(edit["commit"])
+    assert audit.problems(tenant) == [
+        "lost: edit 2",
+        "disagreeing: the commits on refs/heads/main are not those of its actions",
+        "disagreeing: main does not hold just what the merged edits changed",
+    ]

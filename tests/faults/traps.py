@@ -11,7 +11,7 @@ from tests.threads import until
 _SCRIPT = """#!/bin/sh
 pause() {{
     trap={folder}/${{GIT_DIR##*/}}.$1
-    if [ -e "$trap" ]; then : >"$trap.sprung"; flock "$trap" true; fi
+    if [ -e "$trap" ]; then : >"$trap.sprung"; flock "$trap" true; else sleep {dawdle}; fi
 }}
 case "$*" in
 *"update-ref --no-deref refs/heads/main "*) pause before && {git} "$@" && pause after ;;
@@ -21,11 +21,11 @@ esac
 
 
 class Traps:
-    def __init__(self, folder):
+    def __init__(self, folder, dawdle=0):
+        """`dawdle` is how many seconds git waits at either point when no trap is set."""
         self.folder, self.path = folder, f"{folder}{os.pathsep}{os.environ['PATH']}"
-        (folder / "git").write_text(
-            _SCRIPT.format(folder=shlex.quote(str(folder)), git=shlex.quote(shutil.which("git")))
-        )
+        script = _SCRIPT.format(folder=shlex.quote(str(folder)), git=shlex.quote(shutil.which("git")), dawdle=dawdle)
+        (folder / "git").write_text(script)
         (folder / "git").chmod(0o755)
 
     @contextmanager

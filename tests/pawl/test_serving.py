@@ -1,15 +1,12 @@
-"""The running product, in both sizes, with its processes killed at the worst moment."""
+"""The running product, in both sizes. tests/faults kills its processes at the worst moment."""
 
 import http.client
 import itertools
 import json
-import os
-import signal
 import socket
 import stat
 import threading
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import ExitStack
 
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -18,8 +15,8 @@ from websockets.sync.client import connect
 from bench.site import Site
 from skills.archives import write_archive
 from tests import services
-from tests.data import unavailable
 from tests.model_server import ModelServer
+from tests.processes import children_of, have_ended
 from tests.scenes import SHOP, SKILL, files_of, line, refund, shop_model
 from tests.threads import until
 from workspaces import limits
@@ -117,25 +114,10 @@ def shop(site, model):
     model.answering.set()
 
 
-def status_of(pid):
-    """A process's state and its parent's id."""
-    with suppress(FileNotFoundError, ProcessLookupError):
-        state, parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
-        return state, int(parent)
-    return "gone", 0
-
-
 def workers_of(site):
-    if not Path("/proc/self/stat").exists():
-        unavailable("finding a server's workers needs /proc")
-    pids = [int(path.name) for path in Path("/proc").glob("[0-9]*")]
-    workers = [pid for pid in pids if status_of(pid)[1] == site.process.pid]
+    workers = children_of(site.process.pid)
     assert len(workers) == 2
     return workers
-
-
-def have_ended(pids):
-    return all(status_of(pid)[0] in ("gone", "Z") for pid in pids)
 
 
 def test_a_harmful_edit_is_blocked_and_a_harmless_one_merged(shop):
@@ -176,26 +158,6 @@ def test_a_revoked_token_loses_its_socket_and_gets_no_other(shop, site, model):
         assert stream.close_code == 4403
     with pytest.raises(InvalidStatus, match="403"), shop.watch(edit, token=made["token"]):
         pass
-
-
-def test_a_verdict_outlives_its_workers(shop, site, model):
-    edit = shop.submit_and_stall()
-    for pid in workers_of(site):
-        os.kill(pid, signal.SIGKILL)
-    model.answering.set()
-    shop.assert_merged_once(edit)
-    assert "Its worker died; cost estimated." in [call["error"] for call in shop.get("ledger/")["results"]]
-
-
-def test_a_restart_finishes_a_verdict_after_every_process_was_killed(shop, site, model):
-    edit, workers, token = shop.submit_and_stall(), workers_of(site), site.api.headers["Authorization"]
-    for pid in (*workers, site.process.pid):
-        os.kill(pid, signal.SIGKILL)
-    site.stop()
-    model.answering.set()
-    site.start()
-    assert site.api.headers["Authorization"] == token
-    shop.assert_merged_once(edit)
 
 
 def test_the_server_is_healthy_and_its_secrets_are_private(site):

@@ -21,7 +21,7 @@ from traces.capture import translating
 from traces.capture.admission import Admission
 from traces.capture.recorder import Recorder
 from traces.capture.witnessing import Witnessed
-from workspaces import limits
+from workspaces import limits, outages
 from workspaces.errors import PawlError, TooLarge
 from workspaces.text import one_line
 
@@ -135,9 +135,12 @@ class Proxy:
             await client.refuse(route, error.status, str(error))
         except ProviderError as error:
             await client.refuse(route, _STATUSES.get(error.kind, 502), str(error))
-        except Exception:
+        except Exception as error:
             logger.exception("The capture proxy failed")
-            await client.refuse(route, 500, "Pawl could not pass the call on. Its log says why.")
+            cause = outages.cause_of(error)
+            await client.refuse(
+                route, 503 if cause else 500, cause or "Pawl could not pass the call on. Its log says why."
+            )
 
     async def _answer(self, client: _Client, seen: Witnessed) -> None:
         try:

@@ -130,7 +130,7 @@ def test_only_a_live_token_that_may_capture_gets_in(shop, web, model_for, root, 
     with monkeypatch.context() as broken:
         broken.setattr(admission, "FRESH_SECONDS", 0)
         broken.setattr(tokens, "authenticate", lambda _: (_ for _ in ()).throw(OperationalError("locked")))
-        assert [status(secret), status(admins)] == [200, 500]
+        assert [status(secret), status(admins)] == [200, 503]
 
     revoke = f"{web.url.removesuffix('capture/shop')}api/v1/tokens/{doomed.pk}/"
     web.http.delete(revoke, headers={"Authorization": f"Bearer {admins}"}).raise_for_status()
