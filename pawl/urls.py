@@ -4,6 +4,7 @@ from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 
 from operations.health import healthz
+from operations.prometheus import metrics
 from traces.api import capture_urls
 
 api: list[URLPattern | URLResolver] = [
@@ -21,6 +22,7 @@ api: list[URLPattern | URLResolver] = [
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("healthz", healthz),
+    path("metrics", metrics),
     path("api/v1/", include(api)),
     path("capture/<name>/", include(capture_urls)),
     path("", include("frontend.urls")),

@@ -1,6 +1,7 @@
 """Which model plays each role in a workspace."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -37,6 +38,12 @@ _REGION = re.compile(r"[a-z]{2,4}(-[a-z]+){1,2}-[0-9]{1,2}")
 def setting_for(workspace: Workspace, role: str) -> ModelSetting | None:
     """The workspace's own setting, or else an unsaved one for PAWL_MODEL."""
     return workspace.model_settings.filter(role=role, in_use=True).first() or default_setting(role)
+
+
+def settings_for(workspace: Workspace, roles: Sequence[str]) -> list[ModelSetting | None]:
+    """As `setting_for`, in one query."""
+    own = {setting.role: setting for setting in workspace.model_settings.filter(in_use=True)}
+    return [own.get(role) or default_setting(role) for role in roles]
 
 
 def default_setting(role: str) -> ModelSetting | None:

@@ -16,7 +16,7 @@ def set_role(access: Access, username: str, role: str) -> tuple[Member, str | No
     user, link = accounts.find(username), None
     if user is None:
         if not access.actor.is_instance_admin:
-            raise NotFound(f"There is no account named {username!r}. Invite them, or ask an instance admin to make it.")
+            raise NotFound(f"There is no account named {username!r}. An instance admin can create it, or invite them.")
         user = accounts.create(username)
         link = tokens.sign_in_path(user)
     if role != Role.ADMIN:

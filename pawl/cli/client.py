@@ -15,6 +15,7 @@ import httpx2
 from pawl import home
 from pawl.cli.output import note
 from pawl.cli.progress import Bar
+from pawl.cli.vigil import Vigil
 from skills.archives import write_archive
 from skills.folders import read_folder
 from workspaces import limits
@@ -132,6 +133,7 @@ class Client:
 
     def _events(self, job_id: int) -> Iterator[dict[str, Any]]:
         seen, heard, started = 0, time.monotonic(), time.monotonic()
+        vigil = Vigil(self.get, job_id)
         while True:
             try:
                 for event in self.rows(f"jobs/{job_id}/events/", after=seen):
@@ -139,6 +141,7 @@ class Client:
                         return
                     seen = event["number"]
                     yield event
+                vigil.look()
                 heard = time.monotonic()
             except Unreachable:
                 if time.monotonic() - heard > _PATIENCE:

@@ -24,6 +24,7 @@ def idp():
 @pytest.fixture(autouse=True)
 def configured(idp, db, settings, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "localhost")
+    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # The provider serves plain HTTP.
     client = idp.post("/oauth2/clients", json={"redirect_uris": ["http://testserver/sso/callback/"]}).json()
     settings.PAWL_OIDC_ISSUER, settings.PAWL_OIDC_NAME = str(idp.base_url), "Acme"
     settings.PAWL_OIDC_CLIENT_ID, settings.PAWL_OIDC_CLIENT_SECRET = client["client_id"], client["client_secret"]

@@ -1,0 +1,93 @@
+"""What readers do with a file or a folder that is within a limit, and with the same one past it."""
+
+import io
+import json
+
+import openpyxl
+import pytest
+
+from metrics.output_files import read_outputs
+from skills.archives import read_archive, write_archive
+from tests.metrics.packs.asking import findings, outputs_of
+from tests.scenes import SHOP, files_of, line, refund
+from tests.traces.formats.exports import SPANS, rows
+from traces.folders.data import data_in
+from traces.folders.scanning import scan
+from workspaces.errors import TooLarge
+
+OUTPUTS = b"output\nyes\nno\n"
+
+
+def workbook():
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for cell in ("output", "yes", "no"):
+        book.active.append([cell])
+    book.save(saved)
+    return saved.getvalue()
+
+
+def folder(path):
+    for repository in ("a", "b"):
+        for part in ("objects", "refs"):
+            (path / repository / ".git" / part).mkdir(parents=True, exist_ok=True)
+        (path / repository / ".git/HEAD").write_text("ref: refs/heads/main\n")
+        (path / repository / "notes").write_text("Notes")
+    return list(scan(path).tree.repositories)
+
+
+REFUSED = {
+    "skills.archives.ARCHIVE_BYTES": lambda _: read_archive(io.BytesIO(write_archive(files_of(SHOP)))),
+    "metrics.tables.FILE_BYTES": lambda _: read_outputs(OUTPUTS),
+    "metrics.tables.UNPACKED_BYTES": lambda _: read_outputs(workbook()),
+    "metrics.output_files.MOST_OUTPUTS": lambda _: read_outputs(OUTPUTS),
+    "metrics.output_files.OUTPUT_CHARACTERS": lambda _: read_outputs(OUTPUTS),
+    "traces.folders.tree.MOST_BYTES": folder,
+    "traces.folders.tree.MOST_ENTRIES": folder,
+    "traces.folders.tree.FILE_BYTES": folder,
+    "traces.folders.tree.DEEPEST": folder,
+    "traces.folders.tree.MOST_REPOSITORIES": folder,
+}
+
+
+@pytest.mark.parametrize("constant", REFUSED)
+def test_it_is_refused(monkeypatch, tmp_path, constant):
+    assert REFUSED[constant](tmp_path)
+    monkeypatch.setattr(constant, 1)
+    with pytest.raises(TooLarge):
+        REFUSED[constant](tmp_path)
+
+
+def in_one_session(trace):
+    attributes = {"session.id": "one", "gen_ai.conversation.id": "one"}
+    return [{**each, "trace_id": f"{trace:032x}", "attributes": each["attributes"] | attributes} for each in SPANS]
+
+
+TRACES = {
+    "workspaces.limits.TRACE_MESSAGES": ([json.loads(line(refund(1)))], 1, 0),
+    "workspaces.limits.CONVERSATION_BYTES": (SPANS, 1, 0),
+    "workspaces.limits.SESSION_BYTES": (in_one_session(1) + in_one_session(2), 1, 2),
+    "traces.formats.json_values._FAULTS_IN_A_ROW": ([f"{line(refund(1))}oops\n{line(refund(2))}".encode()], 2, 1),
+}
+
+
+@pytest.mark.parametrize("constant", TRACES)
+def test_traces_are_skipped_or_split(monkeypatch, constant):
+    values, within, past = TRACES[constant]
+    assert sum(bool(row.recording) for row in rows(*values)) == within
+    monkeypatch.setattr(constant, 1)
+    assert sum(bool(row.recording) for row in rows(*values)) == past
+
+
+@pytest.mark.parametrize("constant", ["MOST_BYTES", "MOST_CELLS"])
+def test_a_large_file_is_not_read_as_data(monkeypatch, constant):
+    assert data_in("book.xlsx", workbook())
+    monkeypatch.setattr(f"traces.folders.data.{constant}", 1)
+    assert data_in("book.xlsx", workbook()) is None
+
+
+@pytest.mark.parametrize("module", ["code.reading", "sql.reading", "report.facts", "trace.reading"])
+def test_ops_abstain_on_an_output_too_long_to_read(monkeypatch, module):
+    monkeypatch.setattr(f"metrics.packs.{module}.LONGEST", 5)
+    found = findings(module.partition(".")[0], outputs_of({"long": "words " * 3}))["long"].values()
+    assert any(finding.answer == "abstain" and "over 5 characters" in finding.reason for finding in found)
+    assert "drawback" not in {finding.answer for finding in found}
