@@ -1,28 +1,38 @@
 """What a scorer works with: a setting at preflight, and a kit for each rollout."""
 
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 from django.db.models import Count, Sum
 
+from evolution import checkouts, guarding
+from evolution.scorers.orders import Order, Outcome
 from evolution.task import Task
 from judging import policy, replays
 from judging.models import Replay
-from metrics import examples, grading
+from metrics import examples, findings, grading
 from metrics.digests import digest_of
+from metrics.kit import Kit as OpKit
 from metrics.models import MetricVersion
 from metrics.outputs import Output
-from runtime import jobs, roles
-from runtime.chat import Message, ToolSpec
+from runtime import jobs, judge_calls, llm, roles
+from runtime.chat import ChatRequest, Message, Reply, ToolSpec
 from runtime.models import ModelRole
 from runtime.sandbox import SandboxError
 from runtime.sandboxing import find_sandbox
+from skills import snapshots
 from skills.contents import Contents
+from skills.files import Files
 from skills.models import Snapshot
 from traces import conversation, goldens, privacy, rollouts
 from traces.agents import task as agents
 from traces.folders.staging import BARE, Scene
 from traces.models import GoldenVersion, Rollout
+from traces.shell.calls import Command
+from traces.shell.launchers import is_shimmed
 from workspaces.errors import Invalid, PawlError
 from workspaces.models import Workspace
 
@@ -35,6 +45,9 @@ class Setting:
     main: Contents
     metric: MetricVersion | None = None
 
+    def may_evolve(self, path: str) -> bool:
+        return guarding.evolvable(self.main.files, self.main.manifest)(path)
+
     def golden_versions(self) -> set[int]:
         return set(goldens.current_versions(self.workspace).values_list("pk", flat=True))
 
@@ -44,21 +57,27 @@ class Setting:
             raise Invalid(_NO_METRIC)
         specs = {name: op.spec for name, op in self.metric.ops.items()}
         if any(spec.method == "judge" for spec in specs.values()):
-            self.require_model(ModelRole.CHECK)
+            self.require_judge()
         if any(spec.method == "execution" for spec in specs.values()):
             self.require_sandbox()
         ops = {name: spec.model_dump(mode="json") for name, spec in specs.items()}
         return digest_of([self.metric.metric.pack, self.metric.text, self.metric.guidance, ops])
 
-    def require_model(self, role: str) -> None:
-        if roles.setting_for(self.workspace, role) is None:
-            raise Invalid(f"This scorer needs a judge. Set a model for the {role} role in Settings, or set PAWL_MODEL.")
+    def require_judge(self) -> list[str]:
+        """All that decides which model it is."""
+        if judge := roles.setting_for(self.workspace, ModelRole.CHECK):
+            return judge.identity
+        raise Invalid("This scorer needs a judge. Set a model for the check role under Settings, or set PAWL_MODEL.")
 
     def require_sandbox(self) -> None:
         try:
             find_sandbox()
         except SandboxError as error:
             raise Invalid(f"This scorer runs code, and needs the sandbox. {error}") from None
+
+    def op_kit(self) -> closing[OpKit]:
+        """For running programs, and queries on main's databases."""
+        return closing(findings.kit_of(self.workspace, self.main, ()))
 
 
 @dataclass(eq=False)
@@ -77,6 +96,16 @@ class Kit:
         return self.context.job.workspace
 
     @property
+    def files(self) -> Files:
+        """The candidate's."""
+        return snapshots.load(self.snapshot).files
+
+    @property
+    def has_folder(self) -> bool:
+        """Whether the agent can work on files."""
+        return self.main.manifest.agent.shell or not self.main.manifest.agent.is_builtin
+
+    @property
     def answer(self) -> str:
         return conversation.answer(self.performance.messages) if self.performance else ""
 
@@ -89,6 +118,36 @@ class Kit:
         """The agent's answer. Raises AgentFailed for its own crash, and PawlError for anyone else's fault."""
         self._perform(task, self.snapshot, BARE)
         return self.answer
+
+    def solve_in_folder(self, task: Task, start: Files, withheld: Collection[str]) -> dict[str, bytes]:
+        """The files that the agent wrote in a folder that began as `start`. It sees no `withheld` workspace file."""
+        shown = snapshots.store(
+            self.workspace, {path: file for path, file in self.files.items() if path not in withheld}
+        )
+        done = self._perform(task, shown, checkouts.scene_of(self.workspace, start))
+        return checkouts.written(self.workspace, done.work)
+
+    def run(self, order: Order) -> Outcome:
+        """Run a program in the sandbox. Raises PawlError for a fault."""
+        outcome = checkouts.run(self.context, order)
+        if outcome.messages:
+            messages = privacy.masked_messages(privacy.masker_of(self.workspace), outcome.messages)
+            self.performance = rollouts.Performance(self.snapshot, [], messages, simulated=outcome.simulated)
+        return outcome
+
+    def judge(self, request: ChatRequest) -> Reply:
+        """The check model's reply, whose `data` meets the request's schema. Raises PawlError if there is none."""
+        return judge_calls.ask(llm.Model(self.context, ModelRole.CHECK), request)
+
+    def masked(self, value: Any) -> Any:
+        """JSON, as it may be stored."""
+        return privacy.masker_of(self.workspace).value(value)
+
+    @contextmanager
+    def op_kit(self) -> Iterator[OpKit]:
+        with Setting(self.workspace, self.main).op_kit() as kit:
+            kit.check = self.context.check
+            yield kit
 
     def replay(self, golden_version_id: int) -> tuple[str, str]:
         """The gate's outcome (pass, fail or uncertain) and its cause. A crash fails, and a fault raises PawlError."""
@@ -113,7 +172,7 @@ class Kit:
     def _perform(self, task: Task, snapshot: Snapshot, scene: Scene) -> rollouts.Performance:
         state = goldens.current_versions(self.workspace).aggregate(count=Count("pk"), total=Sum("pk"))
         calls, tools = _known(self.workspace, self.workspace.key, *state.values()) if state["count"] else ([], [])
-        asked = agents.Task([Message("user", task.input)], calls, tools=tools)
+        asked = agents.Task([Message("user", task.input)], list(filter(self._can_serve, calls)), tools=tools)
         done = self.performance = rollouts.perform(self.context, snapshot, self.main.manifest, asked, scene=scene)
         masker = privacy.masker_of(self.workspace).recalling([task.input, task.target])
         done.snapshot, done.messages = self.snapshot, privacy.masked_messages(masker, done.messages)
@@ -122,6 +181,11 @@ class Kit:
         if done.ending == Rollout.Ending.FAULT:
             raise PawlError(done.cause)
         return done
+
+    def _can_serve(self, call: conversation.Call) -> bool:
+        """One golden's command that this agent cannot run must not fault every task."""
+        command = Command.of(call.tool, call.arguments)
+        return not command or (self.has_folder and is_shimmed(command.argv, self.main.manifest.shims))
 
 
 @lru_cache(maxsize=4)

@@ -17,9 +17,10 @@ from traces import conversation, goldens, privacy
 from traces.masking import Masker
 from traces.models import Trace
 from workspaces.access import Access, Permission
-from workspaces.errors import Invalid, NotFound, TooLarge
+from workspaces.errors import Invalid, TooLarge
 from workspaces.locking import lock
 from workspaces.models import Purpose, Workspace
+from workspaces.rows import one
 from workspaces.text import encodable, one_line
 
 _BATCH = 500
@@ -38,9 +39,7 @@ def from_file(access: Access, data: bytes, name: str) -> TaskSet:
             copies[stem] += 1
             task = replace(task, id=stem if copies[stem] == 1 else f"{stem}-{copies[stem]}")
         if tasks.setdefault(task.id, task) != task:
-            raise Invalid(
-                f"{places[task.id].capitalize()} and {place} both have the id {task.id!r}. Give each its own."
-            )
+            raise Invalid(f"{places[task.id].capitalize()} and {place} both have the id {task.id!r}. Change one.")
         places.setdefault(task.id, place)
     return _store(access, list(tasks.values()), name, places)
 
@@ -64,7 +63,7 @@ def from_traces(access: Access, traces: Iterable[Trace], name: str) -> TaskSet:
     return _store(access, [task for _, task in newest.values()], name)
 
 
-def from_goldens(access: Access) -> TaskSet:
+def from_goldens(access: Access, name: str = "goldens") -> TaskSet:
     """The current version of each golden, for the goldens scorer to replay."""
     access.require(Permission.PROPOSE)
     masker = privacy.masker_of(access.workspace)
@@ -79,7 +78,7 @@ def from_goldens(access: Access) -> TaskSet:
     ]
     if not tasks:
         raise Invalid("This workspace has no goldens. Bless some traces first, or give a file of tasks.")
-    return _store(access, [_masked(masker, task) for task in tasks], "goldens")
+    return _store(access, [_masked(masker, task) for task in tasks], name)
 
 
 def freeze(access: Access, tasks: Sequence[Task], name: str) -> TaskSet:
@@ -105,9 +104,7 @@ def listed(access: Access) -> QuerySet[TaskSet]:
 
 
 def find(access: Access, pk: int) -> TaskSet:
-    if task_set := listed(access).filter(pk=pk).first():
-        return task_set
-    raise NotFound(f"This workspace has no task set {pk}.")
+    return one(listed(access), "task set", pk=pk)
 
 
 def shows_answers(access: Access) -> bool:

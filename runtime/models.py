@@ -5,6 +5,7 @@ from typing import Any
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
+from runtime.providers import endpoint
 from workspaces.fields import DocumentField, ProseField
 from workspaces.models import User, Workspace
 
@@ -110,6 +111,11 @@ class Provider(models.TextChoices):
     GEMINI_CLI = "gemini-cli", "Gemini CLI"
 
 
+def provider_choices() -> dict[str, str]:
+    """With those of plugins, none of which is imported for this."""
+    return dict(Provider.choices) | {name: name for name in endpoint.GROUP.names() if name not in Provider.values}
+
+
 def _price(**options: Any) -> Any:
     return models.DecimalField(max_digits=10, decimal_places=4, validators=[MinValueValidator(0)], **options)
 
@@ -125,7 +131,7 @@ class ModelSetting(models.Model):
     role = models.CharField(max_length=16, choices=ModelRole)
     in_use = models.BooleanField(default=True)
     """False for one that is being judged, or that a judged change replaced and an undo would restore."""
-    provider = models.CharField(max_length=16, choices=Provider, default=Provider.OPENAI)
+    provider = models.CharField(max_length=100, choices=provider_choices, default=Provider.OPENAI)
     model = models.CharField(max_length=300)
     base_url = models.CharField(max_length=500, blank=True)
     region = models.SlugField(max_length=40, blank=True, db_index=False)

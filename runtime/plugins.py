@@ -1,13 +1,13 @@
 """What other packages add by entry point. None is imported until someone names it."""
 
 import inspect
-import os
 import re
 import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -54,7 +54,8 @@ class Group:
         return Invalid(f"The {self.noun} {name} is incomplete: it {predicate}. Mend its package, or choose another.")
 
     def _points(self) -> tuple[EntryPoint, ...]:
-        return _scan(self.name, tuple((path, os.path.getmtime(path)) for path in sys.path if os.path.exists(path)))
+        folders = (folder for folder in map(Path, sys.path) if folder.exists())
+        return _scan(self.name, tuple((folder, folder.stat().st_mtime_ns) for folder in folders))
 
 
 def kind_of(group: Group, built_in: Mapping[str, type[Model]], base: type[Model], name: str) -> type[Model]:
@@ -85,6 +86,6 @@ def configured(kind: type[Model], options: Mapping[str, Any], title: str) -> Mod
 
 
 @lru_cache(maxsize=16)
-def _scan(group: str, _: tuple[tuple[str, float], ...]) -> tuple[EntryPoint, ...]:
+def _scan(group: str, _: tuple[tuple[Path, int], ...]) -> tuple[EntryPoint, ...]:
     """Too slow to do for each rollout, so it is done again only when a folder of packages has changed."""
     return tuple(entry_points(group=group))

@@ -13,7 +13,7 @@ from django.db.models import RestrictedError
 from django.utils import timezone
 
 from runtime import jobs, sealing
-from runtime.models import Job, ModelRole, ModelSetting, Provider
+from runtime.models import Job, ModelRole, ModelSetting, provider_choices
 from runtime.providers.programs import PROGRAMS
 from workspaces.access import Access, Permission
 from workspaces.errors import Forbidden, Invalid, NotFound
@@ -50,10 +50,10 @@ def default_setting(role: str) -> ModelSetting | None:
     if not settings.PAWL_MODEL:
         return None
     provider, _, model = settings.PAWL_MODEL.partition(":")
-    if provider.lower() not in Provider.values or not model:
+    if provider.lower() not in provider_choices() or not model:
         raise Invalid(
             f"PAWL_MODEL is {settings.PAWL_MODEL!r}, but must be PROVIDER:MODEL, "
-            f"where PROVIDER is one of {', '.join(Provider.values)}."
+            f"where PROVIDER is one of {', '.join(provider_choices())}."
         )
     return ModelSetting(role=role, provider=provider.lower(), model=model, concurrency=settings.PAWL_MODEL_CONCURRENCY)
 

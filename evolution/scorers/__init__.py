@@ -3,10 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+from evolution.scorers.command import Command
 from evolution.scorers.contract import Attempt, Score, Scorer
 from evolution.scorers.goldens import Goldens
+from evolution.scorers.judge import Judge
 from evolution.scorers.metric import Metric
+from evolution.scorers.sql import Sql
 from evolution.scorers.text import Contains, Exact, Regex
+from evolution.scorers.unit_tests import Tests
+from evolution.scorers.workbook import Workbook
 from runtime import plugins
 
 __all__ = ["BUILT_IN", "Attempt", "Score", "Scorer", "load", "names"]
@@ -15,8 +20,13 @@ BUILT_IN: dict[str, type[Scorer]] = {
     "exact": Exact,
     "contains": Contains,
     "regex": Regex,
+    "tests": Tests,
+    "sql": Sql,
+    "workbook": Workbook,
     "goldens": Goldens,
+    "judge": Judge,
     "metric": Metric,
+    "command": Command,
 }
 _GROUP = plugins.Group("pawl.scorers", "scorer", BUILT_IN)
 

@@ -34,10 +34,8 @@ class Metric(Scorer):
     def reexamine(self, task: Task, attempt: Attempt, kit: "Kit") -> Attempt:
         """The attempt as the kit's version of the metric grades it, with no new rollout."""
         verdict, reasons = kit.examine(output_of(task, attempt))
-        version = kit.metric and kit.metric.number
-        return replace(
-            attempt, evidence={**attempt.evidence, "verdict": verdict, "reasons": reasons, "version": version}
-        )
+        found = {"verdict": verdict, "reasons": reasons, "version": kit.metric and kit.metric.number}
+        return replace(attempt, evidence={**attempt.evidence, **found})
 
     def grade(self, task: Task, attempt: Attempt) -> Score:
         verdict, reasons = attempt.evidence["verdict"], attempt.evidence["reasons"]

@@ -19,9 +19,7 @@ SPLITS = {
 def task_of(row: Mapping[str, Any]) -> Task:
     """Other columns are dropped, so that a label in one reaches nobody."""
     if "input" not in row:
-        raise Invalid(
-            f'has no "input", which is what the agent is asked. It has {", ".join(list(row)[:10]) or "none"}.'
-        )
+        raise Invalid(f'needs the column "input", for the agent. It has {", ".join(list(row)[:10]) or "none"}.')
     if not cell(row, "input"):
         raise Invalid("has an empty input. Fill it in, or remove the row.")
     key, split = storable(cell(row, "id") or cell(row, "task_id")), cell(row, "split").lower()

@@ -8,29 +8,40 @@ from importlib import import_module
 from typing import Any, cast
 from urllib.parse import urlsplit
 
-from runtime.providers.endpoint import PROVIDERS, Endpoint, Provider
+from runtime.providers.endpoint import GROUP, Endpoint, Provider
 from runtime.providers.errors import ProviderError
+from workspaces.errors import Invalid
 
 _SHORTEST_SECRET = 4
+_MEMBERS = ("VARIABLES", "CALL_ID", "connect", "write", "send", "read")
 # Without it, every thread of a first burst would build a client, and load the certificates, for itself.
-_building = {provider: threading.Lock() for provider in PROVIDERS}
+_building: dict[str, threading.Lock] = {}
 
 
 @cache
 def load(provider: str) -> Provider:
-    if provider not in PROVIDERS:
-        raise ProviderError(f"Unknown provider {provider!r}: choose from {', '.join(PROVIDERS)}", "fatal")
-    return cast(Provider, import_module(f"runtime.providers.{provider}"))
+    if provider not in GROUP.names():
+        raise ProviderError(f"Unknown provider {provider!r}: choose from {', '.join(GROUP.names())}", "fatal")
+    try:
+        module = GROUP.plugin(provider) or import_module(f"runtime.providers.{provider}")
+        if lacking := [member for member in _MEMBERS if not hasattr(module, member)]:
+            raise GROUP.incomplete(provider, f"lacks {' and '.join(lacking)}")
+    except Invalid as error:
+        raise ProviderError(str(error), "fatal") from error
+    return cast(Provider, module)
 
 
 def get(endpoint: Endpoint) -> Any:
     environment = tuple(map(os.environ.get, load(endpoint.provider).VARIABLES))
-    with _building[endpoint.provider]:
+    with _building.setdefault(endpoint.provider, threading.Lock()):
         return _build(replace(endpoint, model="", api_key=endpoint.api_key.strip()), environment)
 
 
 def redact(endpoint: Endpoint, text: str) -> str:
-    variables = load(endpoint.provider).VARIABLES if endpoint.provider in PROVIDERS else ()
+    try:
+        variables = load(endpoint.provider).VARIABLES
+    except ProviderError:
+        variables = ()
     secrets = [endpoint.api_key, *endpoint.api_key.split(":")]
     secrets += [os.environ.get(name, "") for name in variables if "KEY" in name or "TOKEN" in name]
     for secret in sorted(map(str.strip, secrets), key=len, reverse=True):

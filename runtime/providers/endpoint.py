@@ -4,10 +4,12 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from runtime import plugins
 from runtime.chat import ChatRequest, Reply
 from runtime.providers.deadline import Deadline
 
 PROVIDERS = ("openai", "anthropic", "bedrock")
+GROUP = plugins.Group("pawl.providers", "provider", PROVIDERS)
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Endpoint:
 
 
 class Provider(Protocol):
-    """A module of this package that is named in `PROVIDERS`. Importing it imports its SDK."""
+    """A module of this package that is named in `PROVIDERS`, or a plugin's. Importing it imports its SDK."""
 
     VARIABLES: tuple[str, ...]
     """The environment variables that decide where a client connects, and as whom."""

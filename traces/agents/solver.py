@@ -7,7 +7,7 @@ from itertools import islice
 from runtime import forwarding, jobs, ledger, llm, upstreams
 from runtime.chat import ChatRequest, Reply, Usage
 from runtime.dialects.calls import Call, Exchange
-from runtime.models import ModelRole, ModelSetting, Provider
+from runtime.models import ModelRole, ModelSetting, provider_choices
 from traces.agents.task import Task
 
 
@@ -35,7 +35,7 @@ class Solver:
             reply = Reply(message, Usage(input=ledger.estimate(request).input))
         else:
             # Gemini is only ever forwarded to, so the workspace's solver stands in for it here.
-            setting = self._setting if self._setting and self._setting.provider in Provider.values else None
+            setting = self._setting if self._setting and self._setting.provider in provider_choices() else None
             reply = llm.Model(self._context, ModelRole.SOLVER, setting).call(request, check=check)
         self._count(reply)
         return reply
@@ -60,7 +60,7 @@ class Solver:
         if not task.model or (solver and solver.chosen_at and task.recorded_at and solver.chosen_at > task.recorded_at):
             return solver
         provider, _, model = task.model.partition(":")
-        if provider not in (*Provider.values, *forwarding.PROVIDERS):
+        if provider not in (*provider_choices(), *forwarding.PROVIDERS):
             provider, model = solver.provider if solver else "", task.model
         setting = solver if solver and solver.provider == provider else known.at(provider)
         return known.asking(setting, model) if setting and model else solver
