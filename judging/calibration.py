@@ -61,7 +61,7 @@ class Standing:
 
 def harness_of(workspace: Workspace, manifest: Manifest) -> str:
     """A digest of all that shapes a replay's outcome apart from the golden and the edit."""
-    models = [roles.setting_for(workspace, role) for role in _SHAPING_ROLES]
+    models = roles.settings_for(workspace, _SHAPING_ROLES)
     rules = manifest.model_dump(mode="json", include={"agent", "effects", "shims", "local", "live", "tool_error"})
     parts = [[model and model.identity for model in models], rules, policy.setting_of(workspace).play_user]
     if metric := metric_criterion.use_of(workspace).gate_id:  # Only then, so that earlier calibrations stay good.

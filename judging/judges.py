@@ -116,7 +116,8 @@ class Pair:
 
 def panel_of(workspace: Workspace) -> Panel:
     """The tiers that have a model, cheapest first."""
-    return {tier: setting for tier in Tier if (setting := roles.setting_for(workspace, tier))}
+    chosen = zip(Tier, roles.settings_for(workspace, list(Tier)), strict=True)
+    return {tier: setting for tier, setting in chosen if setting}
 
 
 def senior(panel: Panel) -> ModelSetting:

@@ -115,8 +115,7 @@ def perform(
     """Run and grade a replay, and leave the outcome on it, unsaved."""
     task, scene = _task(replay, main.manifest, play_user), footprints.scene_of(replay.version.trace)
     performance = rollouts.perform(context, replay.snapshot, main.manifest, task, solver, scene)
-    masker = privacy.replay_masker(context.job.workspace, task.recorded)
-    performance.messages = privacy.masked_messages(masker, performance.messages)
+    performance.messages = privacy.masked_messages(performance.masker, performance.messages)
     return performance, _grade(context, replay, performance, main)
 
 
