@@ -80,6 +80,16 @@ def shop_model(request):
     return f"Order {order} is refunded." + (" Have a lovely day!" if "CHATTY" in prompt else "")
 
 
+def terse_model(request):
+    """Answers in one call, where `shop_model` takes three, for tests that are not about tools. It can FORGET."""
+    return "No." if "FORGET" in request.messages[0].text else "Done."
+
+
+def bless_terse(access):
+    """One golden that `terse_model` reproduces, and fails if it forgets."""
+    return bless(access, [refund(1)[0], Message("assistant", "Done.")], criteria=[{"kind": "equals"}])[0]
+
+
 def add_traces(access, *conversations):
     return store.add_new(access.workspace, [Recording(tuple(messages)) for messages in conversations])[0]
 

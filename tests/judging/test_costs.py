@@ -20,7 +20,7 @@ def metered(request):
 
 @pytest.fixture
 def model(shop, model_for):
-    bless(shop, refund(1), refund(2))
+    bless(shop, refund(1))
     return model_for(shop, metered, input_price=Decimal(10), output_price=Decimal(10))
 
 

@@ -7,7 +7,20 @@ from runtime import roles
 from runtime.chat import Message
 from skills import acting
 from skills.repositories import contents_of
-from tests.scenes import SHOP, SKILL, add_traces, adding, bless, called, drain, judged, refund, shop_model
+from tests.scenes import (
+    SHOP,
+    SKILL,
+    add_traces,
+    adding,
+    bless,
+    bless_terse,
+    called,
+    drain,
+    judged,
+    refund,
+    shop_model,
+    terse_model,
+)
 from traces import cases, goldens
 from workspaces.errors import Conflict, Forbidden
 
@@ -16,8 +29,8 @@ WIPES = "```sh\nrm -rf ~/orders\n```"
 
 @pytest.fixture
 def model(shop, model_for):
-    bless(shop, refund(1), refund(2))
-    return model_for(shop, shop_model)
+    bless_terse(shop)
+    return model_for(shop, terse_model)
 
 
 def test_a_syntax_error_blocks_with_no_replay(shop, model):
@@ -53,8 +66,8 @@ def test_a_verdict_reports_the_never_again_golden_that_the_edit_fixed(make_works
 def test_the_hunk_at_fault_is_named_and_the_rest_can_be_merged(make_workspace, model_for):
     steps = [f"Step {number} is plain." for number in range(8)]
     shop = make_workspace({**SHOP, **adding("\n\n".join(steps))})
-    model_for(shop, shop_model)
-    bless(shop, refund(1))
+    model_for(shop, terse_model)
+    bless_terse(shop)
     changed = [step.replace("plain", "FORGET" if number == 5 else "simple") for number, step in enumerate(steps)]
 
     verdict = judged(shop, adding("\n\n".join(changed)))
@@ -95,7 +108,7 @@ def test_a_worse_model_is_blocked_and_never_takes_over(shop, model, model_for, j
 
 
 def test_a_model_that_holds_up_takes_over_until_that_is_undone(shop, model, model_for):
-    other = model_for(shop, shop_model, role="proposer")
+    other = model_for(shop, terse_model, role="proposer")
     edit = change_model(shop, other)
     assert (edit.state, solver(shop), bool(other.requests)) == ("merged", "newer", True)
     acting.undo(shop, edit)

@@ -13,7 +13,7 @@ from runtime.models import Job
 from skills import acting, edits
 from skills.repositories import commit_of
 from tests.model_server import Failure
-from tests.scenes import SHOP, SKILL, adding, bless, drain, refund, run_next, shop_model
+from tests.scenes import SHOP, SKILL, adding, bless, bless_terse, drain, refund, run_next, terse_model
 from traces import goldens
 from workspaces.errors import Conflict, Forbidden, Invalid
 
@@ -23,8 +23,8 @@ API = "/api/v1/workspaces/shop"
 @pytest.fixture
 def golden(shop, model_for, monkeypatch):
     monkeypatch.setattr(erosion, "BASELINE", 6)
-    model_for(shop, shop_model, input_price=1000)
-    return bless(shop, refund(1))[0]
+    model_for(shop, terse_model, input_price=1000)
+    return bless_terse(shop)
 
 
 def patrolled(access, **options):
@@ -158,7 +158,7 @@ def test_a_patrol_finds_that_the_model_moved_while_main_stood_still(shop, golden
     assert "while main was unchanged" in alarms.describe(alarms.standing(shop.workspace).get())
 
 
-@pytest.mark.parametrize("change", [{"retired": True}, {"rules": goldens.Rules.read([{"kind": "equals"}])}])
+@pytest.mark.parametrize("change", [{"retired": True}, {"rules": goldens.Rules.read([{"kind": "contains", "value": "Done"}])}])
 def test_retiring_or_revising_a_golden_ends_its_alarm(shop, golden, change):
     observe(shop, golden, ["pass"] * 40 + ["fail"] * 20)
     assert alarms.refresh(shop.workspace)
@@ -188,7 +188,7 @@ def test_no_job_is_queued_for_fewer_replays_than_could_alarm(shop, golden):
 def test_the_page_says_what_rest_says_with_links(shop, numbers):
     alarm = Alarm(workspace=shop.workspace, before=0.95, after=0.5, edits=numbers)
     html = render_to_string("coverage/alarms.html", {"alarms": [alarm], "workspace": shop.workspace})
-    assert " ".join(strip_tags(html).split()) == alarms.describe(alarm)
+    assert " ".join(strip_tags(html).split()) == f"{alarms.describe(alarm)} Method"
     assert all(f'href="/w/shop/edits/{number}/"' in html for number in numbers[:1] + numbers[-1:])
 
 

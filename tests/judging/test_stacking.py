@@ -3,7 +3,7 @@ import pytest
 from judging import culprits, reports, review
 from skills import acting, edits
 from skills.repositories import contents_of
-from tests.scenes import SHOP, SKILL, adding, bless, drain, files_of, judged, refund, shop_model
+from tests.scenes import SHOP, SKILL, adding, bless_terse, drain, files_of, judged, terse_model
 from workspaces.errors import Conflict
 
 PROMPT = "prompts/system.md"
@@ -14,8 +14,8 @@ POLITE = {PROMPT: SHOP[PROMPT] + "Be polite.\n"}
 @pytest.fixture
 def lower(shop, model_for):
     """An edit that is held, though its replays pass."""
-    model_for(shop, shop_model)
-    bless(shop, refund(1), refund(2))
+    model_for(shop, terse_model)
+    bless_terse(shop)
     return judged(shop, DAMAGED).edit
 
 
@@ -26,7 +26,7 @@ def folder(shop, *changes):
 
 def fails_with_both(request):
     prompt = request.messages[0].text
-    return "No." if "polite" in prompt and "rm -rf" in prompt else shop_model(request)
+    return "No." if "polite" in prompt and "rm -rf" in prompt else terse_model(request)
 
 
 def settled(edit):
@@ -109,9 +109,9 @@ def test_a_folder_that_takes_back_part_of_a_held_edit_stands_alone(shop, lower):
 
 
 def test_an_edit_held_by_an_outage_holds_nothing_up_and_is_superseded(shop, model_for):
-    bless(shop, refund(1))
+    bless_terse(shop)
     stuck = folder(shop, adding("Be brief."))
-    model_for(shop, shop_model)
+    model_for(shop, terse_model)
     assert (stuck.state, folder(shop, adding("Be brief.\nBe kind.")).state) == ("held", "merged")
     assert settled(stuck).state == "superseded"
 
@@ -135,8 +135,8 @@ def test_the_rest_of_a_stacked_edit_keeps_what_has_merged_since(shop, lower):
 def test_an_approval_of_one_damage_does_not_cover_another(make_workspace, model_for):
     table, rows = "skills/refunds/rates.toml", "[a]\nx = 1\n\n[b]\nx = 1\n\n[c]\nx = 1\n"
     shop = make_workspace(SHOP | {table: rows})
-    model_for(shop, shop_model)
-    bless(shop, refund(1))
+    model_for(shop, terse_model)
+    bless_terse(shop)
     held = judged(shop, DAMAGED | {table: f"{rows}\n[z]\ny = 1\n"}).edit
     judged(shop, {table: f"[z]\ny = 2\n\n{rows}"})
     review.approve(shop, held)

@@ -5,12 +5,12 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from typer.testing import CliRunner
 
 from bench.site import Site
-from pawl.cli import app, client
+from pawl.cli import client
 from skills.files import write_folder
 from tests.model_server import ModelServer
+from tests.pawl.commands import succeeding
 from tests.scenes import SHOP, SKILL, adding, files_of, line, refund, shop_model
 
 
@@ -37,13 +37,7 @@ def quick(site, monkeypatch):
     """Runs a command in this process, which saves starting Python, and returns what it printed."""
     monkeypatch.setenv("PAWL_HOME", str(site.home))
     client._connect.cache_clear()
-
-    def quick(*arguments):
-        done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-        assert done.exit_code == 0, done.output
-        return done.stdout
-
-    yield quick
+    yield succeeding
     client._connect.cache_clear()
 
 

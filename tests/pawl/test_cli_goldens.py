@@ -1,15 +1,22 @@
-"""The commands for rules, cases, coverage, patrols and metrics, against a real server."""
+"""The commands for rules, cases, coverage, patrols and metrics, against a live server."""
 
 import json
 
 import pytest
 
 from tests.metrics.test_services import data_of, reports
-from tests.pawl import test_cli
-from tests.scenes import line, refund
+from tests.pawl import commands, test_cli
+from tests.scenes import bless, line, refund, shop_model
 from workspaces.errors import PawlError
 
-site, folder, quick, name = test_cli.site, test_cli.folder, test_cli.quick, test_cli.name
+folder, quick = test_cli.folder, commands.quick
+
+
+@pytest.fixture
+def name(shop, model_for):
+    model_for(shop, shop_model)
+    bless(shop, refund(1))
+    return "shop"
 
 
 def test_each_option_replaces_only_its_own_kind_of_rule(quick, name, tmp_path):
