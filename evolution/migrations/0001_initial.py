@@ -11,7 +11,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("metrics", "0001_initial"),
+        ("metrics", "0002_teams"),
         ("runtime", "0003_teams"),
         ("skills", "0003_teams"),
         ("traces", "0003_teams"),
@@ -137,6 +137,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "screened",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="evolution.taskset",
+                    ),
+                ),
+                (
                     "task_set",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.RESTRICT, related_name="runs", to="evolution.taskset"
@@ -152,10 +161,28 @@ class Migration(migrations.Migration):
                 ("commit", models.CharField(blank=True, max_length=64)),
                 ("tag", models.PositiveIntegerField(null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("rollouts", models.PositiveIntegerField(default=0)),
+                ("dollars", models.DecimalField(decimal_places=10, default=Decimal("0"), max_digits=18)),
+                ("diff", workspaces.fields.ProseField(blank=True)),
                 ("proposal", workspaces.fields.DocumentField(null=True)),
                 ("memory", workspaces.fields.DocumentField(default=dict)),
                 ("audit", workspaces.fields.DocumentField(null=True)),
                 ("record", workspaces.fields.DocumentField(null=True)),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="runtime.job"
+                    ),
+                ),
+                (
+                    "metric",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="+",
+                        to="metrics.metricversion",
+                    ),
+                ),
                 (
                     "snapshot",
                     models.ForeignKey(

@@ -9,7 +9,7 @@ import workspaces.fields
 class Migration(migrations.Migration):
     dependencies = [
         ("judging", "0002_folders_and_metrics"),
-        ("metrics", "0001_initial"),
+        ("metrics", "0002_teams"),
         ("runtime", "0003_teams"),
         ("skills", "0003_teams"),
         ("traces", "0003_teams"),

@@ -3,6 +3,7 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
+import runtime.models
 import workspaces.fields
 
 
@@ -72,6 +73,11 @@ class Migration(migrations.Migration):
                 related_name="model_calls",
                 to="workspaces.workspace",
             ),
+        ),
+        migrations.AlterField(
+            model_name="modelsetting",
+            name="provider",
+            field=models.CharField(choices=runtime.models.provider_choices, default="openai", max_length=100),
         ),
         migrations.AddIndex(
             model_name="job",
