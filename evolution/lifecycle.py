@@ -4,16 +4,27 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import pairwise
 from statistics import fmean
 
 from evolution.scores import Estimate, gain
 from evolution.strategies.contract import Capsule, SkillEvent
+from judging.damage.wording import words
 from skills.contents import Contents
 from skills.files import Files
+from skills.routing import terms
 from skills.skill_md import Skill, load_skills
+from workspaces.text import plural
 
 RETIRED_FILE = "SKILL.retired.md"
 """Agents load only SKILL.md. Under this name the text stays beside the files that it refers to."""
+
+HARMFUL_LIFT = -0.10
+LEAST_TASKS = 10
+LEAST_USES = 20
+ALIKE = 0.7
+"""The share of their phrases that two near-duplicates have in common."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +33,20 @@ class Standing:
     pass_rate: float
     lift: Estimate | None
     """Over no skill, on the tasks that were tried both ways. None if there are none."""
+
+    @property
+    def is_measured(self) -> bool:
+        return self.lift is not None and self.lift.tasks >= LEAST_TASKS
+
+    def does_harm(self, enough_uses: int) -> bool:
+        """Retiring early loses good skills to noise, so with few uses the whole interval must be below zero."""
+        if self.lift is None or not self.is_measured or self.lift.mean > HARMFUL_LIFT:
+            return False
+        return self.uses >= enough_uses or (self.uses >= LEAST_USES and self.lift.high < 0)
+
+    def __str__(self) -> str:
+        lift = f", lift {self.lift.mean:+.2f} on {plural(self.lift.tasks, 'task')}" if self.lift else ""
+        return plural(self.uses, "use") + lift
 
 
 def standings(capsules: Sequence[Capsule]) -> dict[str, Standing]:
@@ -51,6 +76,14 @@ def events_between(old: Contents, new: Contents) -> list[SkillEvent]:
     return came + [SkillEvent(name, "retired") for name in sorted(before - after)]
 
 
+def are_alike(one: Skill, other: Skill) -> bool:
+    """Whether they say nearly the same, for the same kind of task."""
+    ours, theirs = _phrases(one.body), _phrases(other.body)
+    if not ours or len(ours & theirs) < ALIKE * len(ours | theirs):
+        return False
+    return not set(terms(one.description)).isdisjoint(terms(other.description))
+
+
 def retired(files: Files) -> list[Skill]:
     resting = {_beside(path, "SKILL.md"): path for path in files if posixpath.basename(path) == RETIRED_FILE}
     skills = load_skills({path: files[stored] for path, stored in resting.items() if path not in files})
@@ -63,6 +96,11 @@ def retire(files: Files, skill: Skill) -> Files:
 
 def revive(files: Files, skill: Skill) -> Files:
     return _moved(files, skill.path, _beside(skill.path, "SKILL.md"))
+
+
+@lru_cache(maxsize=256)
+def _phrases(text: str) -> frozenset[tuple[str, str]]:
+    return frozenset(pairwise(["", *words(text)]))
 
 
 def _beside(path: str, name: str) -> str:

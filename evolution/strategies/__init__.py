@@ -1,13 +1,11 @@
-"""Strategies, by name. Each is imported only when it is chosen."""
+"""The strategies, by name. Each is imported only when it is chosen, and none needs Django."""
 
 from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any
 
-from pydantic import ValidationError
-
 from evolution.strategies.contract import Strategy
-from workspaces.errors import Invalid
+from runtime import plugins
 
 BUILT_IN = {
     "reflect": "evolution.strategies.reflect:Reflect",
@@ -15,16 +13,15 @@ BUILT_IN = {
     "exemplar": "evolution.strategies.exemplar:Exemplar",
     "command": "evolution.strategies.command:Command",
 }
+_GROUP = plugins.Group("pawl.strategies", "strategy", BUILT_IN)
 
 
 def names() -> list[str]:
-    return list(BUILT_IN)
+    """Those of plugins too, none of which is imported for this."""
+    return _GROUP.names()
 
 
-def load(name: str, options: Mapping[str, Any]) -> Strategy:
-    if name not in BUILT_IN:
-        raise Invalid(f"There is no strategy {name!r}. Use one of {', '.join(names())}.")
-    try:
-        return resolve_name(BUILT_IN[name]).model_validate(options)
-    except ValidationError as error:
-        raise Invalid(str(error)) from None
+def load(name: str, options: Mapping[str, Any] = {}) -> Strategy:
+    own = {name: resolve_name(BUILT_IN[name])} if name in BUILT_IN else {}
+    kind = plugins.kind_of(_GROUP, own, Strategy, name)  # type: ignore[type-abstract]
+    return plugins.configured(kind, options, f"the {name} strategy")

@@ -1,0 +1,123 @@
+"""The ways to change a sheet. Each offers ever larger changes, and the search takes as much as it has room for."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
+from random import Random
+
+from evolution.strategies.contract import Capsule
+from evolution.strategies.exemplar.mining import Corpus
+from evolution.strategies.exemplar.sheet import Example, Sheet
+from evolution.task import Task
+
+FIRST_CUES = 4
+MOST_CUES = 12
+_NEAR = 3
+"""An example is drawn from among this many of the best, so that a rejected one is not offered for ever."""
+
+
+@dataclass(frozen=True)
+class Situation:
+    corpus: Corpus
+    failures: Sequence[tuple[Task, str]]
+    """Each with what the agent said."""
+    capsules: Sequence[Capsule]
+    random: Random
+
+    def weakest_labels(self) -> list[str]:
+        targets = {task.id: task.target.strip() for task in self.corpus.tasks}
+        latest = {capsule.task: capsule.passed for capsule in self.capsules}
+        failed = Counter(targets.get(task) for task, passed in latest.items() if not passed)
+        now = {task.target.strip() for task, _ in self.failures}
+        return sorted(self.corpus.labels, key=lambda label: (label not in now, -failed[label]))
+
+    def unused(self, tasks: Sequence[Task], sheet: Sheet) -> list[Task]:
+        """Never a failure itself: a candidate is first tried on those, and must not pass by rote."""
+        aimed, held = {task.id for task, _ in self.failures}, set(sheet.examples)
+        return [task for task in tasks if task.id not in aimed and Example.of(task) not in held]
+
+
+Move = Callable[[Sheet, Situation], Iterator[Sheet]]
+
+
+def list_labels(sheet: Sheet, now: Situation) -> Iterator[Sheet]:
+    for label in now.weakest_labels() if sheet.labels else ():
+        if label not in sheet.labels:
+            yield (sheet := replace(sheet, labels=(*sheet.labels, label)))
+
+
+def add_rules(sheet: Sheet, now: Situation) -> Iterator[Sheet]:
+    for label in now.weakest_labels():
+        if label not in sheet.rules and (cues := now.corpus.cues(label, FIRST_CUES)):
+            yield (sheet := sheet.with_rule(label, cues))
+
+
+def mend_rules(sheet: Sheet, now: Situation) -> Iterator[Sheet]:
+    """Gives the right label a word of each failure, and takes from the wrong one any word that misled."""
+    for task, said in now.failures if now.corpus.labels else ():
+        label = task.target.strip()
+        held = sheet.rules.get(label, ())
+        fresh = [cue for cue in now.corpus.cues(label, MOST_CUES, task.input) if cue not in held]
+        sheet = sheet.with_rule(label, [*fresh[:2], *held][:MOST_CUES])
+        if said != label:
+            sheet = sheet.with_rule(said, [cue for cue in sheet.rules.get(said, ()) if cue not in task.input.lower()])
+        yield sheet
+
+
+def add_examples(sheet: Sheet, now: Situation) -> Iterator[Sheet]:
+    """Typical ones, with the labels taking turns."""
+    corpus = now.corpus
+    counts = Counter(example.answer for example in sheet.examples)
+    labels = sorted(now.weakest_labels(), key=counts.__getitem__)
+    pools = [now.unused(tasks, sheet) for tasks in [corpus.by_target[label] for label in labels] or [corpus.tasks]]
+    held = [example.input for example in sheet.examples]
+    for task in filter(None, chain.from_iterable(zip_longest(*(corpus.typical(pool, held) for pool in pools)))):
+        yield (sheet := sheet.with_example(task))
+
+
+def add_neighbours(sheet: Sheet, now: Situation) -> Iterator[Sheet]:
+    """An example like each failure."""
+    for failure, _ in now.failures:
+        pool = now.corpus.by_target[failure.target.strip()] if now.corpus.labels else now.corpus.tasks
+        if near := now.corpus.nearest(now.unused(pool, sheet), failure.input)[:_NEAR]:
+            (task,) = now.random.choices(near, [0.3**place for place in range(len(near))])
+            yield (sheet := sheet.with_example(task))
+
+
+def swap_examples(sheet: Sheet, now: Situation) -> Iterator[Sheet]:
+    leaving = _suspects(sheet, now)
+    for count, grown in zip(range(1, len(leaving) + 1), add_neighbours(sheet, now), strict=False):
+        yield grown.without(leaving[:count])
+
+
+def remove_examples(sheet: Sheet, now: Situation) -> Iterator[Sheet]:
+    if sheet.examples:
+        yield sheet.without(_suspects(sheet, now)[: 1 + len(sheet.examples) // 4])
+
+
+def remove_rules(sheet: Sheet, now: Situation) -> Iterator[Sheet]:
+    for _, said in now.failures:
+        yield (sheet := sheet.with_rule(said, ()))
+
+
+def _suspects(sheet: Sheet, now: Situation) -> list[Example]:
+    """First those whose answer the agent gave where it was wrong, then those of the labels that have most."""
+    wrong = {said for _, said in now.failures}
+    counts = Counter(example.answer for example in sheet.examples)
+    shuffled = now.random.sample(sheet.examples, len(sheet.examples))
+    return sorted(shuffled, key=lambda example: (example.answer not in wrong, -counts[example.answer]))
+
+
+MOVES: dict[str, Move] = {
+    "labels": list_labels,
+    "rules": add_rules,
+    "examples": add_examples,
+    "mend": mend_rules,
+    "neighbours": add_neighbours,
+    "swap": swap_examples,
+    "fewer examples": remove_examples,
+    "fewer rules": remove_rules,
+}
+"""In the order that they are first tried."""
+GROWING = ("labels", "rules", "examples")
