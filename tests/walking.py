@@ -8,6 +8,7 @@ from functools import cache
 
 from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import modify_settings
 from django.urls import URLResolver, get_resolver
 from drf_spectacular.generators import SchemaGenerator
 
@@ -30,6 +31,11 @@ NAMES = {"name": "shop", "username": "ada", "role": "solver", "path": SKILL, "co
 NAMES |= {"use": "gate", "verb": "approve", "duty": "tools"}
 """What a parameter that is no number must be, to name something. Any other is "1", and names nothing."""
 _METHODS = ("get", "post", "put", "patch", "delete")
+
+
+def without_static_files():
+    """Their middleware is asynchronous, so a test's client would start an event loop for every request."""
+    return modify_settings(MIDDLEWARE={"remove": "servestatic.middleware.ServeStaticMiddleware"})
 
 
 def routes(patterns=None, prefix="/"):

@@ -120,7 +120,7 @@ if not all(word in ("anyone", "invited") or re.fullmatch("@.+", word) for word i
 
 PAWL_API_RATE = count("API_RATE", limits.API_RATE)
 PAWL_SIGN_IN_RATE = count("SIGN_IN_RATE", limits.SIGN_IN_RATE)
-PAWL_RATES_URL = variable("REDIS_URL")
+PAWL_RATES_URL = home.with_password(variable("REDIS_URL"), "redis_password")
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["workspaces.rest_defaults.TokenAuthentication"],

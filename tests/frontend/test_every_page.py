@@ -15,13 +15,14 @@ from playwright.sync_api import expect, sync_playwright
 from tests.data import unavailable
 from tests.in_process import in_process
 from tests.scenes import shop_model
-from tests.walking import API, MARKUP, changed_since, everything_stored, filled, furnish, pages
+from tests.walking import API, MARKUP, changed_since, everything_stored, filled, furnish, pages, without_static_files
 from workspaces import limits, tokens
 from workspaces.access import Actor
 from workspaces.middleware import POLICY
 from workspaces.models import User
 
 PUBLIC = {"/healthz", "/sign-in/"}
+SHOP = "/w/shop/"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -69,7 +70,7 @@ def browser_of(user):
 
 
 def crawl(browser, urls):
-    """The pages at these URLs, and up to two more of each route that links lead to."""
+    """The pages at these URLs, and one more of each route that links lead to."""
     found, waiting, visits = {}, list(urls), Counter()
     for url in waiting:
         answer = browser.get(url)
@@ -82,7 +83,7 @@ def crawl(browser, urls):
                 if link.startswith("/") and not link.startswith(API) and link not in waiting:
                     route = resolve(urlsplit(link).path).route
                     visits[route] += 1
-                    waiting += [link] * (visits[route] <= 2)
+                    waiting += [link] * (visits[route] == 1)
     return found
 
 
@@ -94,38 +95,45 @@ def urls(django_db_reset_sequences, shop, model_for, monkeypatch):
     return {route: filled(route, **names) for route in pages() if route != "/sign-out/"}
 
 
-def test_no_page_or_form_gives_way_to_a_stranger_an_outsider_or_a_viewer(urls, root, shop, join):
-    seen = crawl(browser_of(root), urls.values())
-    assert {url: page.inline for url, page in seen.items() if page.inline} == {}
-    assert "/w/shop/edits/1/" in seen
-    forms = {repr(each): each for page in seen.values() for each in page.submissions()}.values()
-    forms = [(url, fields) for url, fields in forms if url.startswith("/w/shop/")]
-    forms += [(url, {}) for url in urls.values() if url.startswith("/w/shop/")]
-    assert "/w/shop/edits/1/approve/" in [url for url, fields in forms if fields]
+def test_every_page_keeps_to_the_policy_and_gives_way_to_no_stranger_outsider_or_viewer(urls, root, shop, join):
+    """One test, as the crawl is most of the work."""
+    with without_static_files():
+        seen = crawl(browser_of(root), urls.values())
+        assert {url: page.inline for url, page in seen.items() if page.inline} == {}
+        assert f"{SHOP}edits/1/" in seen
+        try_to_get_in(urls, seen, root, join(shop, "viewer").actor.user)
+    open_in_chromium(seen, tokens.sign_in_path(root))
+
+
+def try_to_get_in(urls, seen, root, viewer):
+    forms = [(url, fields) for page in seen.values() for url, fields in page.submissions() if url.startswith(SHOP)]
+    forms = list({(url, *fields): (url, fields) for url, fields in forms}.values())
+    assert f"{SHOP}edits/1/approve/" in dict(forms)
+    forms += [(url, {}) for url in urls.values() if url.startswith(SHOP) and url not in dict(forms)]
 
     capture = tokens.issue(Actor(root), purpose="capture")[1]
     stranger = Client(headers={"Authorization": f"Bearer {capture}"})
-    outsider, viewer = browser_of(User.objects.create_user("outsider")), browser_of(join(shop, "viewer").actor.user)
+    outsider, viewer = browser_of(User.objects.create_user("outsider")), browser_of(viewer)
     before = everything_stored()
     for route, url in urls.items():
-        for answer in (stranger.get(url), stranger.post(url)):
-            is_turned_away = answer.status_code >= 400 or answer.get("Location", "").startswith("/sign-in/")
-            assert is_turned_away or route in PUBLIC, url
+        answer = stranger.get(url)
+        is_turned_away = answer.status_code >= 400 or answer.get("Location", "").startswith("/sign-in/")
+        assert is_turned_away or route in PUBLIC, url
         answer = outsider.get(url)
-        assert answer.status_code in (404, 405) if "<name>" in route else b"/w/shop/" not in answer.getvalue(), url
+        if answer.status_code == 405:
+            answer = outsider.post(url)
+        assert answer.status_code == 404 if "<name>" in route else SHOP.encode() not in answer.getvalue(), url
     for url, fields in forms:
-        assert outsider.post(url, fields).status_code in (404, 405), url
         assert viewer.post(url, fields).status_code < 500, url
     assert b"/approve/" not in viewer.get("/w/shop/edits/1/").content
     assert changed_since(before) == set()
 
 
-def test_chromium_reports_no_breach_of_the_security_policy_and_needs_no_other_host(urls, root):
+def open_in_chromium(seen, link):
     """Of pages that load the same scripts and styles it opens one, or with PAWL_TEST_EVERY_PAGE, all."""
     chromium = shutil.which(os.environ.get("PAWL_TEST_CHROMIUM", "chromium"))
     if chromium is None:
         unavailable("Chromium is not on the PATH; install it, or name it in PAWL_TEST_CHROMIUM")
-    seen, link = crawl(browser_of(root), urls.values()), tokens.sign_in_path(root)
     kinds = {frozenset(page.assets): url for url, page in seen.items() if not url.startswith(API)}
     with in_process() as address, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)

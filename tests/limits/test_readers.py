@@ -10,7 +10,7 @@ from metrics.output_files import read_outputs
 from skills.archives import read_archive, write_archive
 from tests.metrics.packs.asking import findings, outputs_of
 from tests.scenes import SHOP, files_of, line, refund
-from tests.traces.formats.exports import SPANS, rows
+from tests.traces.formats.exports import REPLY, SPANS, chat, rows, says, span
 from traces.folders.data import data_in
 from traces.folders.scanning import scan
 from workspaces.errors import TooLarge
@@ -57,15 +57,11 @@ def test_it_is_refused(monkeypatch, tmp_path, constant):
         REFUSED[constant](tmp_path)
 
 
-def in_one_session(trace):
-    attributes = {"session.id": "one", "gen_ai.conversation.id": "one"}
-    return [{**each, "trace_id": f"{trace:032x}", "attributes": each["attributes"] | attributes} for each in SPANS]
-
-
+SESSION = [span(n, chat([says("user", f"Hi {n}")], REPLY, **{"gen_ai.conversation.id": "s"}), trace=n) for n in (1, 2)]
 TRACES = {
     "workspaces.limits.TRACE_MESSAGES": ([json.loads(line(refund(1)))], 1, 0),
     "workspaces.limits.CONVERSATION_BYTES": (SPANS, 1, 0),
-    "workspaces.limits.SESSION_BYTES": (in_one_session(1) + in_one_session(2), 1, 2),
+    "workspaces.limits.SESSION_BYTES": (SESSION, 1, 2),
     "traces.formats.json_values._FAULTS_IN_A_ROW": ([f"{line(refund(1))}oops\n{line(refund(2))}".encode()], 2, 1),
 }
 

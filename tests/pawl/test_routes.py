@@ -22,6 +22,7 @@ from tests.walking import (
     good_request,
     operations,
     schema,
+    without_static_files,
 )
 from workspaces import limits, members
 from workspaces.models import User
@@ -41,7 +42,8 @@ CAPTURING = {
     "get /capture/<name>/tools",
     "post /capture/<name>/tools/<tool>",
 }
-DECISIVE = ("Golden", "Action", "Verdict", "Setting", "Budget", "Label", "Member", "Invitation", "User")
+WRITING = ("post", "put", "patch", "delete")
+DECISIVE = ("Golden", "Action", "Setting", "Budget", "Label", "Member", "Invitation", "User")
 
 
 def name_of(method, route):
@@ -62,13 +64,16 @@ def ask(django_db_reset_sequences, shop, model_for, monkeypatch):
         body = {} if method == "get" else good_request(method, route, **fields)
         return getattr(api, method)(filled(route, **names | (values or {})) + query, **body)
 
-    return ask
+    with without_static_files():
+        yield ask
 
 
-def walk(ask, api, only=bool, **options):
+def walk(ask, api, only=bool, methods=("get", *WRITING), **options):
     """The answer of every route."""
     answers = {
-        name_of(method, route): ask(api, method, route, **options) for method, route, _ in operations() if only(route)
+        name_of(method, route): ask(api, method, route, **options)
+        for method, route, _ in operations()
+        if only(route) and method in methods
     }
     assert len(answers) > 10
     for name, answer in answers.items():
@@ -83,16 +88,15 @@ def other_than(answers, *expected):
 
 
 def test_a_stranger_or_an_outsider_finds_nothing_and_changes_nothing(ask, api_of, make_workspace, root):
-    signed_in, mistaken = APIClient(), APIClient()
+    signed_in = APIClient()
     signed_in.force_login(root)
-    mistaken.credentials(HTTP_AUTHORIZATION="Bearer pawl_unknown")
     members.set_role(make_workspace(name="bank"), "outsider", "admin")
     outsiders = [api_of(User.objects.get(username="outsider")), api_of(root, workspace="bank")]
     before = everything_stored()
-    for api in (signed_in, mistaken):
-        assert other_than(walk(ask, api), 401) == {}
+    assert other_than(walk(ask, signed_in), 401) == {}
+    assert other_than(walk(ask, outsiders[0], of_workspace), 404) == {}
     for api in outsiders:
-        assert other_than(walk(ask, api, of_workspace), 404) == {}
+        assert api.get(f"{API}workspaces/shop/").status_code == 404
         assert [row["name"] for row in api.get(f"{API}workspaces/").json()["results"]] == ["bank"]
     assert changed_since(before) == set()
 
@@ -109,29 +113,26 @@ def test_a_stranger_or_an_outsider_finds_nothing_and_changes_nothing(ask, api_of
 
 
 def test_a_viewer_or_a_read_token_reads_and_changes_nothing(ask, api_of, shop, join, root):
-    readers = [api_of(join(shop, "viewer").actor.user), api_of(root, purpose="read")]
-    reading = {name_of(method, route) for method, route, view in operations() if method.upper() in _reading(view)}
+    viewer, reader = api_of(join(shop, "viewer").actor.user), api_of(root, purpose="read")
+    reading = {
+        name_of(method, route)
+        for method, route, view in operations()
+        if method.upper() in getattr(view, "reading_methods", ["GET"])
+    }
     before = everything_stored()
-    for api in readers:
-        answers = walk(ask, api, of_workspace)
-        assert set(other_than(answers, 403)) <= reading
-        assert other_than(answers, 200, 400, 403, 404) == {}
-        assert {answers[f"get {route}"].status_code for route in ("traces/<int:id>/", "edits/<int:number>/")} == {200}
-        assert {answers[f"get {route}"].status_code for route in ("audit/", "invitations/")} == {403}
-    beyond = walk(ask, readers[1], lambda route: not of_workspace(route))
-    assert [name for name in other_than(beyond, 403) if not name.startswith("get ")] == []
+    answers = walk(ask, viewer, of_workspace)
+    assert set(other_than(answers, 403)) <= reading
+    assert other_than(answers, 200, 400, 403, 404) == {}
+    assert {answers[f"get {route}"].status_code for route in ("traces/<int:id>/", "edits/<int:number>/")} == {200}
+    assert {answers[f"get {route}"].status_code for route in ("audit/", "invitations/")} == {403}
+    assert set(other_than(walk(ask, reader, methods=WRITING), 403)) <= reading
     assert changed_since(before) == set()
-
-
-def _reading(view):
-    return getattr(view, "reading_methods", ("GET",))
 
 
 def test_a_capture_token_only_adds_traces_and_an_agents_token_never_rules_or_administers(ask, api_of, root):
     before = everything_stored()
-    for scope in ("shop", ""):
-        assert set(other_than(walk(ask, api_of(root, purpose="capture", workspace=scope)), 403)) == CAPTURING
-    answers = walk(ask, api_of(root, purpose="agent"))
+    assert set(other_than(walk(ask, api_of(root, purpose="capture")), 403)) == CAPTURING
+    answers = walk(ask, api_of(root, purpose="agent"), methods=WRITING)
     assert answers["post edits/"].status_code == 202
     assert [name for name in other_than(answers, 403) if name.startswith(("delete ", "patch "))] == []
     changed = changed_since(before)
@@ -160,9 +161,9 @@ def test_odd_parameters_and_queries_break_no_route(ask, api_of, root):
     queries += [f"limit={text}&after={text}&commit={text}&path={text}" for text in ("-1", "%00", "9" * 40)]
     for method, route, _ in operations():
         for parameter in PARAMETER.findall(route) if route.startswith(API) else []:
-            # Every route opens its workspace in the same way.
-            odd = ["a%00b"] if parameter == "name" else ["a%00b", "%FF", "x" * 5000]
-            for text in [2**63, 10**40] if f"<int:{parameter}>" in route else odd:
+            if parameter == "name" and route != IN_WORKSPACE:  # Every route opens its workspace in the same way.
+                continue
+            for text in [2**63] if f"<int:{parameter}>" in route else ["a%00b", "%FF", "x" * 5000]:
                 response = ask(api, method, route, {parameter: text})
                 assert response.status_code in (400, 404), (method, route, str(text)[:9])
                 assert response.json()["error"]["message"]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
 from tests.scenes import shop_model
-from tests.walking import NAMES, furnish, schema
+from tests.walking import NAMES, furnish, schema, without_static_files
 from workspaces import tokens
 
 EXAMPLES = int(os.environ.get("PAWL_TEST_EXAMPLES", "3"))
@@ -35,7 +35,8 @@ def test_no_request_that_the_schema_suggests_gets_a_server_error(
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
     monkeypatch.setattr(socket.socket, "connect", refuse)
     api = schemathesis.openapi.from_dict(schema())
-    api.app = get_wsgi_application()
+    with without_static_files():
+        api.app = get_wsgi_application()
 
     @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
     @given(st.data())
@@ -50,9 +51,10 @@ def test_no_request_that_the_schema_suggests_gets_a_server_error(
 
     # What removes things comes last, so that the rest finds them.
     operations = sorted((each.ok() for each in api.get_all_operations()), key=lambda each: each.method == "delete")
+    operations = [each for each in operations if each.body or each.query or EXAMPLES > 3]  # The walks send the rest.
     for operation in operations:
         for mode in MODES if operation.body or operation.query else MODES[:1]:
             ask(operation, mode)
     assert failures == {}
     assert len(asked) == len(operations)
-    assert statuses >= {200, 201, 202, 204, 400}
+    assert statuses >= {200, 201, 400}

@@ -1,7 +1,10 @@
 """Single sign-on, against a real provider on loopback that checks the client's secret and the nonce."""
 
+from operator import attrgetter
+
 import httpx2
 import pytest
+from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
 from django.test import Client
 from oidc_provider_mock import run_server_in_thread
 
@@ -24,7 +27,10 @@ def idp():
 @pytest.fixture(autouse=True)
 def configured(idp, db, settings, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "localhost")
-    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # The provider serves plain HTTP.
+    # The provider's last release for Python 3.11 reads these where Authlib's server no longer keeps them.
+    for name in ("redirect_uri", "data"):
+        moved = property(attrgetter(f"payload.{name}"))
+        monkeypatch.setattr(FlaskOAuth2Request, name, moved, raising=False)
     client = idp.post("/oauth2/clients", json={"redirect_uris": ["http://testserver/sso/callback/"]}).json()
     settings.PAWL_OIDC_ISSUER, settings.PAWL_OIDC_NAME = str(idp.base_url), "Acme"
     settings.PAWL_OIDC_CLIENT_ID, settings.PAWL_OIDC_CLIENT_SECRET = client["client_id"], client["client_secret"]
