@@ -27,18 +27,23 @@ def begin(request: HttpRequest, callback: str) -> HttpResponse:
 
 def finish(request: HttpRequest) -> Person:
     with _provider() as provider:
-        audience = {"aud": {"essential": True, "value": settings.PAWL_OIDC_CLIENT_ID}}
-        token = provider.authorize_access_token(request, claims_options=audience)
+        issuer = settings.PAWL_OIDC_ISSUER.rstrip("/")
+        expected = {
+            "iss": {"essential": True, "values": [issuer, f"{issuer}/"]},
+            "aud": {"essential": True, "value": settings.PAWL_OIDC_CLIENT_ID},
+        }
+        token = provider.authorize_access_token(request, claims_options=expected)
         if "id_token" not in token:
             raise ProviderFailed("The identity provider sent no ID token. Allow Pawl's client the scope `openid`.")
         claims = about = token["userinfo"]
         if "email" not in claims and "userinfo_endpoint" in provider.server_metadata:
-            about = {**claims, **provider.userinfo(token=token)}  # Some providers put only the subject in the token.
+            about = provider.userinfo(token=token)  # Some providers put only the subject in the token.
+            about = {**claims, **about} if about.get("sub") == claims["sub"] else claims
     subject, email = str(claims["sub"]), str(about.get("email") or "")
     if not 0 < len(subject) <= _LONGEST_SUBJECT or subject != storable(subject):
         raise ProviderFailed(f"The identity provider's subject is not text of 1 to {_LONGEST_SUBJECT} characters.")
     name = one_line(str(about.get("preferred_username") or email or subject), 150)
-    return Person(claims["iss"], subject, name, email if about.get("email_verified") in (True, "true") else "")
+    return Person(issuer, subject, name, email if about.get("email_verified") in (True, "true") else "")
 
 
 @contextmanager

@@ -33,15 +33,15 @@ class Unreachable(PawlError):
 class Client:
     """Requests below one path of the API."""
 
-    def __init__(self, prefix: str = "") -> None:
-        self.url, self._http = _connect()
+    def __init__(self, prefix: str = "", *, url: str = "", token: str = "") -> None:
+        self.url, self._http = _connect(url, token)
         self._base = f"{self.url}/api/v1/{prefix}"
 
     @classmethod
-    def of(cls, name: str) -> "Client":
+    def of(cls, name: str, *, url: str = "", token: str = "") -> "Client":
         if not name.strip(".") or "/" in name:
             raise Invalid(f"{name!r} is not the name of a workspace. It comes before any file or folder.")
-        return cls(f"workspaces/{segment(name)}/")
+        return cls(f"workspaces/{segment(name)}/", url=url, token=token)
 
     def send(self, method: str, path: str, **options: Any) -> httpx2.Response:
         with self._asking(method, path, **options) as response:
@@ -170,13 +170,13 @@ def _measurable(path: Path) -> IO[bytes]:
 
 
 @cache
-def _connect() -> tuple[str, httpx2.Client]:
+def _connect(url: str, token: str) -> tuple[str, httpx2.Client]:
     local = home.read_address()
-    url = os.environ.get("PAWL_URL", "").strip().rstrip("/") or (local and local.url)
+    url = (url or os.environ.get("PAWL_URL", "")).strip().rstrip("/") or (local.url if local else "")
     if not url:
         raise PawlError(f"No server has run in {home.home()}. Start `pawl serve`, or set PAWL_URL and PAWL_TOKEN.")
     # The token that the server left is for that server alone.
-    token = os.environ.get("PAWL_TOKEN", "").strip() or (local.token if local and local.url == url else "")
+    token = token or os.environ.get("PAWL_TOKEN", "").strip() or (local.token if local and local.url == url else "")
     if not token or not token.isascii() or not token.isprintable():
         raise PawlError(f"Set PAWL_TOKEN to a token for {url}. `pawl token` on the server prints one.")
     nearby = urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")

@@ -36,11 +36,9 @@ def test_a_rollout_that_changes_too_much_of_a_repository_or_is_slow_to_set_up(ma
             return recorded(access, tmp_path, bless=False, **commands).error
 
     sh(tmp_path, "git init -qb main; git commit -qm Start --allow-empty")
-    access = agent(
-        make_workspace, "for n in Older Newer; do seq 99999 > $n; git add $n; git commit -qm $n; rm $n; done; git tag v"
-    )
+    access = agent(make_workspace, "for n in Older Newer; do git commit -qm $n --allow-empty; done; git tag v")
     assert "More than 1 branches and tags" in error("history.MOST_REFS", 1)
-    assert "The new commits" in error("history.OUTPUT_BYTES", 2**20)
+    assert "cannot be compared" in error("history.OUTPUT_BYTES", 10)
     assert "limit on time" in error("staging.COMMAND_SECONDS", 0.2, setup="sleep 60")
     assert error("history.MOST_COMMITS", 1) == ""
     stored = str(Footprint.objects.values().last())

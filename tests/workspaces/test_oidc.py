@@ -1,10 +1,8 @@
 """Single sign-on, against a real provider on loopback that checks the client's secret and the nonce."""
 
-from operator import attrgetter
 
 import httpx2
 import pytest
-from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
 from django.test import Client
 from oidc_provider_mock import run_server_in_thread
 
@@ -27,10 +25,6 @@ def idp():
 @pytest.fixture(autouse=True)
 def configured(idp, db, settings, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "localhost")
-    # The provider's last release for Python 3.11 reads these where Authlib's server no longer keeps them.
-    for name in ("redirect_uri", "data"):
-        moved = property(attrgetter(f"payload.{name}"))
-        monkeypatch.setattr(FlaskOAuth2Request, name, moved, raising=False)
     client = idp.post("/oauth2/clients", json={"redirect_uris": ["http://testserver/sso/callback/"]}).json()
     settings.PAWL_OIDC_ISSUER, settings.PAWL_OIDC_NAME = str(idp.base_url), "Acme"
     settings.PAWL_OIDC_CLIENT_ID, settings.PAWL_OIDC_CLIENT_SECRET = client["client_id"], client["client_secret"]
@@ -122,10 +116,12 @@ def test_the_way_back_works_once_in_the_browser_that_began_and_leads_only_into_p
 def test_a_token_for_another_sign_in_a_refusal_and_a_wrong_setting_let_nobody_in(way_back, idp, client, settings):
     there = httpx2.URL(client.get("/sso/").url)
     forged = idp.post(there.copy_set_param("nonce", "another"), data={"sub": "1"}).headers["Location"]
-    assert "nonce" in client.get(forged).text
+    assert "nonce" in client.get(forged).context["message"]
     denied = idp.post(client.get("/sso/").url, data={"action": "deny"}).headers["Location"]
     assert "access_denied" in client.get(denied).text
-    settings.PAWL_OIDC_CLIENT_SECRET = "wrong"
+    settings.PAWL_OIDC_ISSUER = settings.PAWL_OIDC_ISSUER.replace("localhost", "LOCALHOST")
+    assert "iss" in client.get(way_back(client, "1")).context["message"]
+    settings.PAWL_OIDC_ISSUER, settings.PAWL_OIDC_CLIENT_SECRET = str(idp.base_url), "wrong"
     assert "invalid_client" in client.get(way_back(client, "1")).text
     settings.PAWL_OIDC_ISSUER += "/nowhere"
     assert client.get("/sso/").status_code == 502
