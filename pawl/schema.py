@@ -17,7 +17,8 @@ def migrate() -> None:
         return
     # Replaying every migration takes ten times as long, and a test shows that it ends in the same tables.
     with connection.schema_editor() as editor:
-        for model in [executor.recorder.Migration, *apps.get_models()]:
+        editor.create_model(executor.recorder.Migration)
+        for model in apps.get_models():
             if model._meta.can_migrate(connection):
                 editor.create_model(model)
         executor.recorder.migration_qs.bulk_create(

@@ -158,7 +158,9 @@ def test_a_patrol_finds_that_the_model_moved_while_main_stood_still(shop, golden
     assert "while main was unchanged" in alarms.describe(alarms.standing(shop.workspace).get())
 
 
-@pytest.mark.parametrize("change", [{"retired": True}, {"rules": goldens.Rules.read([{"kind": "contains", "value": "Done"}])}])
+@pytest.mark.parametrize(
+    "change", [{"retired": True}, {"rules": goldens.Rules.read([{"kind": "contains", "value": "Done"}])}]
+)
 def test_retiring_or_revising_a_golden_ends_its_alarm(shop, golden, change):
     observe(shop, golden, ["pass"] * 40 + ["fail"] * 20)
     assert alarms.refresh(shop.workspace)
