@@ -6,13 +6,14 @@ many calls at once cannot each spend the same last dollar.
 
 import json
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 
 from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet, Sum
 from django.utils import timezone
 
+from runtime import prepared
 from runtime.chat import ChatRequest, Usage
 from runtime.models import Budget, Job, ModelCall, ModelSetting
 from workspaces.access import Access, Permission
@@ -24,6 +25,8 @@ _MILLION = 1_000_000
 _CHARACTERS_PER_TOKEN = 3  # Low for English, so that estimates err high.
 _USUAL_REPLY_TOKENS = 1024
 _LONGEST_REPLY_TOKENS = 256_000  # An agent may ask for any number, even one that no column holds.
+_TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+_SETTLED = ("state", "error", "simulated", "throttle", "seconds", "cost", *_TOKENS)
 
 
 class OverBudget(PawlError):
@@ -60,17 +63,11 @@ def estimate(request: ChatRequest) -> Usage:
 def reserve(job: Job, setting: ModelSetting, request: ChatRequest, throttle: str = "") -> ModelCall:
     call = ModelCall(workspace_id=job.workspace_id, job=job, role=setting.role, model=str(setting), throttle=throttle)
     _charge(call, setting, estimate(request))
-    budget = _this_month(Budget.objects.select_for_update().get_or_create(workspace_id=job.workspace_id)[0])
-    budget.spent_dollars += call.cost
-    budget.spent_tokens += call.tokens
-    if budget.monthly_dollars is not None and budget.spent_dollars > budget.monthly_dollars:
-        raise _over(f"${budget.monthly_dollars.normalize():f}")
-    if budget.monthly_tokens is not None and budget.spent_tokens > budget.monthly_tokens:
-        raise _over(f"{budget.monthly_tokens:,} tokens")
+    if not _spend_within_limits(job.workspace_id, _month_of(timezone.now()), call.cost, call.tokens):
+        _spend_or_refuse(call)
     if job.allowance is not None and not _draw(job, call.cost, within=job.allowance):
         limit = f"${job.allowance.normalize():f}"
         raise OverBudget(f"The next model call would pass the budget of {limit} an edit. An admin can raise it.")
-    budget.save(update_fields=["month", "spent_dollars", "spent_tokens"])
     call.save()
     return call
 
@@ -82,13 +79,10 @@ def settle(call: ModelCall, setting: ModelSetting, usage: Usage, *, error: str =
     call.state = ModelCall.State.FAILED if error else ModelCall.State.ANSWERED
     call.error, call.simulated, call.throttle = error, simulated, ""
     call.seconds = (timezone.now() - call.created_at).total_seconds()
-    Budget.objects.filter(workspace=call.workspace_id, month=call.created_at.date().replace(day=1)).update(
-        spent_dollars=F("spent_dollars") + (call.cost - reserved_dollars),
-        spent_tokens=F("spent_tokens") + (call.tokens - reserved_tokens),
-    )
+    _spend(call.workspace_id, _month_of(call.created_at), call.cost - reserved_dollars, call.tokens - reserved_tokens)
     if call.job and call.job.allowance is not None:
         _draw(call.job, call.cost - reserved_dollars)
-    call.save()
+    prepared.save(call, *_SETTLED)
 
 
 def observed(
@@ -129,6 +123,35 @@ def total(calls: QuerySet[ModelCall]) -> Spend:
     return Spend(sums["calls"], sums["tokens"], sums["dollars"], sums["fake"] > 0)
 
 
+def _spending(workspace_id: int, month: date, dollars: Decimal, tokens: int) -> prepared.Change:
+    spent = {"spent_dollars": F("spent_dollars") + dollars, "spent_tokens": F("spent_tokens") + tokens}
+    return Budget.objects.filter(workspace=workspace_id, month=month), spent
+
+
+_spend = prepared.update(_spending)
+
+
+@prepared.update
+def _spend_within_limits(workspace_id: int, month: date, dollars: Decimal, tokens: int) -> prepared.Change:
+    budget, spent = _spending(workspace_id, month, dollars, tokens)
+    return budget.filter(
+        Q(monthly_dollars=None) | Q(monthly_dollars__gte=spent["spent_dollars"]),
+        Q(monthly_tokens=None) | Q(monthly_tokens__gte=spent["spent_tokens"]),
+    ), spent
+
+
+def _spend_or_refuse(call: ModelCall) -> None:
+    """For the month's first call, or one that does not fit."""
+    budget = _this_month(Budget.objects.select_for_update().get_or_create(workspace_id=call.workspace_id)[0])
+    budget.spent_dollars += call.cost
+    budget.spent_tokens += call.tokens
+    if budget.monthly_dollars is not None and budget.spent_dollars > budget.monthly_dollars:
+        raise _over(f"${budget.monthly_dollars.normalize():f}")
+    if budget.monthly_tokens is not None and budget.spent_tokens > budget.monthly_tokens:
+        raise _over(f"{budget.monthly_tokens:,} tokens")
+    budget.save(update_fields=["month", "spent_dollars", "spent_tokens"])
+
+
 def _draw(job: Job, dollars: Decimal, within: Decimal | None = None) -> bool:
     """Add to what a job and its family have spent, unless that would take them past `within`."""
     root = Job.objects.filter(pk=job.parent_id or job.pk)
@@ -142,8 +165,12 @@ def _charge(call: ModelCall, setting: ModelSetting, usage: Usage) -> None:
     call.cost = price(setting, usage)
 
 
+def _month_of(moment: datetime) -> date:
+    return moment.date().replace(day=1)
+
+
 def _this_month(budget: Budget) -> Budget:
-    month: date = timezone.now().date().replace(day=1)
+    month = _month_of(timezone.now())
     if budget.month != month:
         budget.month, budget.spent_dollars, budget.spent_tokens = month, Decimal(0), 0
     return budget

@@ -9,14 +9,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from runtime import jobs, ledger, pacing, sealing
+from runtime import jobs, ledger, pacing, prepared, sealing
 from runtime.chat import ChatRequest
 from runtime.models import Job, ModelCall, ModelSetting, Throttle
 
@@ -97,16 +99,28 @@ def _ask(key: str, caller: pacing.Caller, timeout: int) -> float:
     before = _lock(key)
     # An older row is of a call that ended while the database was away.
     oldest = timezone.now() - timedelta(seconds=timeout + settings.PAWL_LEASE_SECONDS)
-    open_calls = ModelCall.objects.filter(state=ModelCall.State.PENDING, throttle=key, created_at__gt=oldest).count()
-    pace, wait = pacing.ask(before, caller, open_calls, time.time())
+    pace, wait = pacing.ask(before, caller, len(_open_calls(key, oldest)), time.time())
     if pace != before:
         _store(key, pace)
     return wait
 
 
 def _lock(key: str) -> pacing.Pace:
-    return pacing.Pace(**Throttle.objects.select_for_update().get_or_create(key=key)[0].state)
+    while not (states := _locked_state(key)):
+        Throttle.objects.get_or_create(key=key)
+    return pacing.Pace(**states[0])
 
 
 def _store(key: str, pace: pacing.Pace) -> None:
-    Throttle.objects.filter(key=key).update(state=asdict(pace))
+    prepared.save(Throttle(key, asdict(pace)), "state")
+
+
+@prepared.select
+def _locked_state(key: str) -> QuerySet[Throttle, Any]:
+    return Throttle.objects.select_for_update().filter(key=key).values_list("state", flat=True)
+
+
+@prepared.select
+def _open_calls(key: str, since: datetime) -> QuerySet[ModelCall, int]:
+    pending = ModelCall.objects.filter(state=ModelCall.State.PENDING, throttle=key, created_at__gt=since)
+    return pending.values_list("pk", flat=True)

@@ -1,6 +1,5 @@
 """Immutable copies of a commit's files, from which rollouts run on any host."""
 
-import hashlib
 import tarfile
 import threading
 from functools import lru_cache
@@ -10,7 +9,7 @@ from django.core.files.storage import default_storage
 
 from skills.archives import write_archive
 from skills.contents import Contents
-from skills.files import File, Files
+from skills.files import File, Files, digest_of
 from skills.models import Snapshot
 from workspaces.errors import PawlError
 from workspaces.models import Workspace
@@ -48,11 +47,3 @@ def _load(name: str) -> Contents:
                 if (data := archive.extractfile(member))
             }
         )
-
-
-def digest_of(files: Files) -> str:
-    digest = hashlib.sha256()
-    for path, file in sorted(files.items()):
-        digest.update(f"{path}\0{file.executable}\0{len(file.data)}\0".encode())
-        digest.update(file.data)
-    return digest.hexdigest()

@@ -7,7 +7,7 @@ changes nothing. No job waits for another: a parent returns WAIT and its last ch
 
 from runtime.jobs.context import Context, Interrupted, TimeIsUp
 from runtime.jobs.kinds import CONTROL, EVOLUTION, QUEUES, ROLLOUTS, WAIT, Wait, kind
-from runtime.jobs.lifecycle import cancel, cancel_siblings, enqueue, job_ended, spawn
+from runtime.jobs.lifecycle import cancel, cancel_siblings, enqueue, finish, job_ended, spawn
 from runtime.jobs.retrying import can_retry, retries, retry
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "cancel",
     "cancel_siblings",
     "enqueue",
+    "finish",
     "job_ended",
     "kind",
     "retries",

@@ -5,10 +5,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 
+from runtime import prepared
 from runtime.jobs import events
 from runtime.models import Job
 from workspaces.errors import PawlError
@@ -36,6 +38,7 @@ class Context:
         self.seconds = seconds
         self.deadline = time.monotonic() + seconds
         self.interrupted = threading.Event()
+        self.has_finished = False
         self._inside = _Nesting()
 
     @property
@@ -62,7 +65,7 @@ class Context:
             return
         with transaction.atomic():
             lock(self.job.parent_id)
-            if not self._held().select_for_update(no_key=True).exists():
+            if _lock_lease(self.job.pk) != [self.lease]:
                 raise Interrupted
             self._inside.locked_rows = True
             try:
@@ -73,7 +76,7 @@ class Context:
     def save(self, **progress: Any) -> None:
         """Store progress for the page and for a later resumption."""
         self.job.result = {**self.job.result, **progress}
-        if not self._held().update(result=self.job.result):
+        if not Job.objects.filter(pk=self.job.pk, lease=self.lease).update(result=self.job.result):
             raise Interrupted
 
     def emit(self, kind: str, **data: Any) -> None:
@@ -81,12 +84,14 @@ class Context:
         with self.transaction():
             events.emit(self.job.parent_id or self.job.pk, kind, data)
 
-    def _held(self) -> QuerySet[Job]:
-        return Job.objects.filter(pk=self.job.pk, lease=self.lease)
-
 
 def lock(job_id: int | None) -> None:
     """Lock a job's row. A parent is always locked before its children: that rules out deadlock,
     and makes children finish in turn, so that the last one sees that it is last."""
-    if job_id is not None:
-        Job.objects.select_for_update(no_key=True).filter(pk=job_id).exists()
+    if job_id is not None and connection.features.has_select_for_update:  # On SQLite the transaction is the lock.
+        _lock_lease(job_id)
+
+
+@prepared.select
+def _lock_lease(job_id: int) -> QuerySet[Job, UUID | None]:
+    return Job.objects.select_for_update(no_key=True).filter(pk=job_id).values_list("lease", flat=True)

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from django.db import InterfaceError, OperationalError, connection
-from django.db.models import Count, Exists, OuterRef
+from django.db.models import Count, Exists, OuterRef, QuerySet
 
+from runtime import prepared
 from runtime.jobs import lifecycle
 from runtime.models import Job
 from workspaces.models import Workspace
@@ -25,28 +26,34 @@ class Dealer:
 
     def __init__(self, queue: str) -> None:
         self.queue = queue
-        jobs = Job.objects.filter(queue=queue)
-        queued = jobs.filter(state=Job.State.QUEUED, workspace=OuterRef("pk"))
-        self._waiting = Workspace.objects.filter(Exists(queued)).values_list("pk", flat=True)
-        self._running = jobs.filter(state=Job.State.RUNNING).values_list("workspace").annotate(Count("pk"))
-        self._ready = lifecycle.ready().filter(queue=queue).order_by("pk")
         self._turns = itertools.count(1)
         self._last_turn: dict[int, int] = {}
         """Breaks ties, or a single slot would always go to the same workspace."""
 
     def deal(self, slots: int) -> Iterator[Job]:
-        waiting = list(self._waiting.all())
-        running = Counter(dict(self._running.all()) if len(waiting) > 1 else {})
+        waiting = _waiting(self.queue)
+        running = Counter(dict(_running(self.queue)) if len(waiting) > 1 else {})
         while slots and waiting:
             workspace = min(waiting, key=lambda pk: (running[pk], self._last_turn.get(pk, 0)))
             wanted = 1 if len(waiting) > 1 else slots
-            claimed = lifecycle.claim_some(self._ready.filter(workspace=workspace), wanted)
+            claimed = lifecycle.claim_oldest(self.queue, workspace, wanted)
             if len(claimed) < wanted:
                 waiting.remove(workspace)
             running[workspace] += len(claimed)
             self._last_turn[workspace] = next(self._turns)
             slots -= len(claimed)
             yield from claimed
+
+
+@prepared.select
+def _waiting(queue: str) -> QuerySet[Workspace, int]:
+    queued = Job.objects.filter(state=Job.State.QUEUED, queue=queue, workspace=OuterRef("pk"))
+    return Workspace.objects.filter(Exists(queued)).values_list("pk", flat=True)
+
+
+@prepared.select
+def _running(queue: str) -> QuerySet[Job, tuple[int, int]]:
+    return Job.objects.filter(state=Job.State.RUNNING, queue=queue).values_list("workspace").annotate(Count("pk"))
 
 
 class Crew:

@@ -11,6 +11,7 @@ from channels.layers import InMemoryChannelLayer, get_channel_layer
 from django.db import transaction
 from django.db.models import F, QuerySet
 
+from runtime import prepared
 from runtime.models import Event, Job
 
 logger = logging.getLogger(__name__)
@@ -22,11 +23,10 @@ _teller = threading.Lock()  # Taken for good by whoever starts the thread.
 
 
 def emit(job_id: int, kind: str, data: dict[str, Any]) -> None:
-    job = Job.objects.filter(pk=job_id)
     with transaction.atomic(savepoint=False):
         # The row lock lasts until commit, so events become visible in the order of their numbers.
-        job.update(last_event=F("last_event") + 1)
-        number = job.values_list("last_event", flat=True).get()
+        _count_event(job_id)
+        [number] = _last_event(job_id)
         Event.objects.create(job_id=job_id, number=number, kind=kind, data=data)
         transaction.on_commit(lambda: _wake(job_id))
 
@@ -37,6 +37,16 @@ def after(job_id: int, number: int) -> QuerySet[Event]:
 
 def group(job_id: int) -> str:
     return f"job.{job_id}"
+
+
+@prepared.update
+def _count_event(job_id: int) -> prepared.Change:
+    return Job.objects.filter(pk=job_id), {"last_event": F("last_event") + 1}
+
+
+@prepared.select
+def _last_event(job_id: int) -> QuerySet[Job, int]:
+    return Job.objects.filter(pk=job_id).values_list("last_event", flat=True)
 
 
 def _wake(job_id: int) -> None:

@@ -2,19 +2,21 @@
 
 import logging
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
 from celery import current_app
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
+from runtime import prepared
 from runtime.jobs import events
-from runtime.jobs.context import lock
+from runtime.jobs.context import Context, lock
 from runtime.jobs.kinds import KINDS
 from runtime.models import Job
 from workspaces import locking
@@ -70,21 +72,38 @@ def wake(queue: str) -> None:
     transaction.on_commit(publish)
 
 
+@transaction.atomic
 def claim(job_id: int) -> Job | None:
     """Take a queued job. Of several workers that try, one gets it."""
-    return next(iter(claim_some(ready().filter(pk=job_id), 1)), None)
+    return next(map(_take, _unclaimed(job_id)), None)
 
 
 @transaction.atomic
-def claim_some(among: QuerySet[Job], count: int) -> list[Job]:
-    """Take up to `count` of these ready jobs, passing over those that another worker is taking."""
-    free = among.select_related("workspace").select_for_update(of=["self"], no_key=True, skip_locked=True)
-    if claimed := list(free[:count]):
-        taken = {"state": Job.State.RUNNING, "lease": uuid.uuid4(), "lease_expires_at": lease_end()}
-        Job.objects.filter(pk__in=[job.pk for job in claimed]).update(**taken)
-        for job in claimed:
-            vars(job).update(taken)
-    return claimed
+def claim_oldest(queue: str, workspace_id: int, count: int) -> list[Job]:
+    return [_take(job) for job in _oldest_unclaimed(count)(queue, workspace_id)]
+
+
+def _take(job: Job) -> Job:
+    job.state, job.lease, job.lease_expires_at = Job.State.RUNNING, uuid.uuid4(), lease_end()
+    prepared.save(job, "state", "lease", "lease_expires_at")
+    return job
+
+
+def _claimable() -> QuerySet[Job]:
+    """Passes over those that another worker is taking."""
+    return ready().select_related("workspace").select_for_update(of=["self"], no_key=True, skip_locked=True)
+
+
+@prepared.select
+def _unclaimed(job_id: int) -> QuerySet[Job]:
+    return _claimable().filter(pk=job_id)
+
+
+@cache
+def _oldest_unclaimed(count: int) -> Callable[[str, int], list[Job]]:
+    return prepared.select(
+        lambda queue, workspace: _claimable().filter(queue=queue, workspace=workspace).order_by("pk")[:count]
+    )
 
 
 def ready() -> QuerySet[Job]:
@@ -92,8 +111,7 @@ def ready() -> QuerySet[Job]:
     ahead = Job.objects.filter(
         workspace=OuterRef("workspace"), lane=OuterRef("lane"), pk__lt=OuterRef("pk"), state__in=Job.OPEN
     )
-    queued = Job.objects.filter(state=Job.State.QUEUED)
-    return queued.filter(lane="") | queued.filter(~Exists(ahead))
+    return Job.objects.filter(Q(lane="") | ~Exists(ahead), state=Job.State.QUEUED)
 
 
 def lease_end() -> datetime:
@@ -114,7 +132,7 @@ def requeue(job: Job) -> None:
 def end(job: Job, state: Job.State, error: str = "") -> None:
     """End an open job, and whatever it had started. The caller holds its lock and its parent's."""
     job.state, job.error, job.finished_at, job.lease = state, error, timezone.now(), None
-    job.save(update_fields=["state", "error", "finished_at", "lease", "result"])
+    prepared.save(job, "state", "error", "finished_at", "lease", "result")
     if job.parent_id is not None:
         _resume_if_due(job.parent_id)
         return
@@ -123,6 +141,13 @@ def end(job: Job, state: Job.State, error: str = "") -> None:
     if job.lane:
         wake(job.queue)
     transaction.on_commit(lambda: job_ended.send_robust(Job, job=job))
+
+
+def finish(context: Context) -> None:
+    """End the job as the last step of its handler's last transaction, which saves taking the locks again."""
+    with context.transaction():
+        end(context.job, Job.State.DONE)
+        transaction.on_commit(lambda: setattr(context, "has_finished", True))
 
 
 @transaction.atomic
@@ -148,6 +173,11 @@ def _cancel(children: QuerySet[Job]) -> None:
 
 
 def _resume_if_due(parent_id: int) -> None:
-    if not Job.objects.filter(parent=parent_id, state__in=Job.OPEN).exists():
+    if not _an_open_child(parent_id):
         for parent in Job.objects.filter(pk=parent_id, state=Job.State.WAITING):
             requeue(parent)
+
+
+@prepared.select
+def _an_open_child(parent_id: int) -> QuerySet[Job, int]:
+    return Job.objects.filter(parent=parent_id, state__in=Job.OPEN).values_list("pk", flat=True)[:1]

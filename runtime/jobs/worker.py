@@ -77,6 +77,8 @@ def _work(context: Context, handler: Handler) -> None:
     job = context.job
     try:
         outcome = handler(context)
+        if context.has_finished:
+            return
         with context.transaction():
             if isinstance(outcome, Wait):
                 lifecycle.wait(job)
