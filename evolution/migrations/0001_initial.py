@@ -89,6 +89,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "first_metric",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="+",
+                        to="metrics.metricversion",
+                    ),
+                ),
+                (
                     "job",
                     models.ForeignKey(
                         null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="runtime.job"
