@@ -5,17 +5,18 @@ from random import Random
 
 from evolution import acceptance, curriculum, observing, racing, scores
 from evolution.acceptance import Decision, Trial
-from evolution.acceptance.sequential import MOST_REPEATS
+from evolution.acceptance.sequential import INTERIM_SHARE, MOST_REPEATS
 from evolution.plans import Plan
 from evolution.progress import State, Step
 from evolution.scores import Ask
 from evolution.world import Mutation, Order, Tab, World
 from workspaces.text import plural
 
-_PROVABLE = 1.5
-"""A gain of about this over the root of the dev split's size can be proven on it. Short of that, gains are let add up."""
+_PROVABLE = 3.5
+"""A gain of about this over the root of the dev split's size is worth a trial. Short of that, gains add up."""
 _STEADY = 0.05
 """Below this variance, one failure is as good as two."""
+_TRIAL_SHARE = 0.25
 _STALLED = 2
 _FRONTIER = 5
 _BARE_A_GENERATION = 4
@@ -54,7 +55,7 @@ class _Generation:
         elif cause := self._obstacle(phase.length) or self._evolve_skills():
             self.step.note = cause
             if state.current != state.tried:
-                self._try(state.current)
+                self._try(state.current, 1.0 if self._is_ending() else 2 * INTERIM_SHARE)
             if state.due != "metric":
                 self._end_phase(cause)
 
@@ -67,12 +68,15 @@ class _Generation:
             return f"Nothing was kept in {plural(self.state.stale, 'generation')}."
         return ""
 
+    def _is_ending(self) -> bool:
+        return self.state.phase + 1 == len(self.phases) or self._spare() < 2 * self.options.batch
+
     def _end_phase(self, cause: str) -> None:
         state = self.state
-        state.phase, state.in_phase, state.stale = state.phase + 1, 0, 0
-        if state.phase == len(self.phases) or self._spare() < 2 * self.options.batch:
-            state.phase -= 1
+        if self._is_ending():
             state.ended = cause
+        else:
+            state.phase, state.in_phase, state.stale = state.phase + 1, 0, 0
 
     def _spare(self) -> int:
         """What the search may spend, with a trial of a new candidate and the locked split still to be paid for."""
@@ -84,6 +88,10 @@ class _Generation:
 
     @property
     def _passes(self) -> int:
+        """How many tries of each dev task are set aside for a trial."""
+        if self.races:
+            is_affordable = 4 * len(self.plan.dev) <= _TRIAL_SHARE * (self.options.budget or 0)
+            return 2 if is_affordable and self.state.noise.variance >= _STEADY else 1
         return self.options.passes if self.options.acceptance == "passes" else 1
 
     def _evolve_skills(self) -> str:
@@ -172,7 +180,7 @@ class _Generation:
         state.current, state.stale = candidate, 0
         state.hints |= scores.means(self.tab.record(candidate), self.plan.train)
 
-    def _try(self, candidate: str) -> None:
+    def _try(self, candidate: str, share: float = INTERIM_SHARE) -> None:
         state, step, plan, tab = self.state, self.step, self.plan, self.tab
         sides, room = [candidate, state.best, plan.start], tab.left - 2 * len(plan.locked)
         repeats, tasks = self._passes, len(plan.dev)
@@ -192,14 +200,14 @@ class _Generation:
                 start=plan.start,
                 tasks=tasks,
                 repeats=repeats,
-                unproven=state.unproven,
+                error_rate=max(0.0, self.options.alpha - state.error_spent) * share,
             ),
         )
         step.ruling = ruling = acceptance.decide(step.trial, plan.dev, tab.look, self.options)
         step.decision = ruling.decision
         if on_dev := scores.means(tab.record(candidate), plan.dev):
             step.dev = scores.level(list(on_dev.values()))
-        state.unproven += not ruling.proven
+        state.error_spent += 0.0 if ruling.proven else step.trial.error_rate
         if ruling.decision == Decision.PROMOTE:
             self._promote(candidate)
         if ruling.decision != Decision.DROP and candidate != state.current:

@@ -9,7 +9,6 @@ from evolution.scores import Ask
 from evolution.strategies.contract import View
 from evolution.world import Tab
 
-_WAVE = 8
 _UNSEEN = 0.5
 _SWEPT = 60
 """If this many of the likeliest tasks hold a failure or two, the search for more ends."""
@@ -29,19 +28,19 @@ def observe(tab: Tab, candidate: str, tasks: Sequence[str], batch: int, *, repea
     """Try tasks in the given order until `batch` have each failed `repeats` times, or only `reserve` is left."""
     firm: list[str] = []
     flaky: list[str] = []
-    for start in range(0, len(tasks), _WAVE):
-        wave = tasks[start : start + _WAVE]
+    start = 0
+    while start < len(tasks) and len(firm) < batch and not (start >= _SWEPT and (firm or flaky)):
+        # No more than could be needed at first, and more at a time as failures prove scarce.
+        wave = tasks[start : start + batch - len(firm) + start // 4]
+        start += len(wave)
         for repeat in range(repeats):
             record = tab.record(candidate)
-            failing = [task for task in wave if not repeat or max(record.get(task, [1.0])) < 1]
-            wanted = [Ask(candidate, task, repeat) for task in failing[: batch - len(firm) if repeat else None]]
+            wanted = [Ask(candidate, task, repeat) for task in wave if not repeat or max(record.get(task, [1.0])) < 1]
             tab.look([ask for ask in wanted if not tab.has(ask)][: max(0, tab.left - reserve)])
         record = tab.record(candidate)
         for task in wave:
             if min(scores := record.get(task, [1.0])) < 1:
                 (firm if max(scores) < 1 else flaky).append(task)
-        if len(firm) >= batch or tab.left <= reserve or (start + _WAVE >= _SWEPT and (firm or flaky)):
-            break
     record = tab.record(candidate)
     failures = sorted(firm, key=lambda task: (min(len(record[task]), repeats) < repeats, fmean(record[task])))
     passed = [task for task in reversed(tasks) if min(record.get(task, [0.0])) >= 1]

@@ -23,7 +23,7 @@ class Options(BaseModel):
     dollars: float | None = Field(None, gt=0, le=100_000, description="A hard cap on every model call of the run.")
     seed: int = Field(0, ge=-(2**63), lt=2**63, description="It varies the search, and never the splits.")
     view: View = Field("normal", description="Which training rollouts the strategy is shown.")
-    batch: int = Field(4, ge=1, le=50, description="How many failures it is shown in a generation.")
+    batch: int = Field(3, ge=1, le=50, description="How many failures it is shown in a generation.")
     generations: int = Field(200, ge=1, le=MOST_GENERATIONS)
     patience: int = Field(20, ge=1, le=MOST_GENERATIONS, description="Generations in a row that may keep nothing.")
     skill_characters: int = Field(8_000, ge=100, le=1_000_000, description="No skill or prompt may grow past this.")

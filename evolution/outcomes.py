@@ -39,9 +39,7 @@ def regressions(old: Record, new: Record) -> list[dict[str, Any]]:
 
 def evaluate(look: Look, candidate: str, splits: Mapping[str, str], tries: int) -> dict[str, Any]:
     """`splits` gives each task's split."""
-    record: dict[str, list[float]] = {}
-    for ask, score in look([Ask(candidate, task, n) for n in range(tries) for task in splits]).items():
-        record.setdefault(ask.task, []).append(score)
+    record = scores.record_of(look([Ask(candidate, task, n) for n in range(tries) for task in splits]))
     means = scores.means(record, splits)
     if not means:
         return {"score": None, "interval": None, "tasks": 0, "unscored": len(splits), "splits": {}, "hard": []}

@@ -28,7 +28,7 @@ class State(BaseModel):
     in_phase: int = 0
     epoch: int = 0
     stale: int = 0
-    unproven: int = 0
+    error_spent: float = 0.0
     promise: float = 0.0
     """The gain that races have suggested since the last trial."""
     due: Literal["", "trial", "metric"] = ""

@@ -14,9 +14,9 @@ from evolution.scores import Ask, Look, Record
 from workspaces.text import plural
 
 OTHERS = 12
-_MOST_TRIES = 3
+_MOST_TRIES = 4
 _SUSPECT = 1.2
-_SETTLED = 2.2
+_SETTLED = 2.6
 """In standard errors: a difference on one task that is worth another try, and one that counts."""
 _LOSING = 1.5
 _USUAL_VARIANCE = 0.15
@@ -63,7 +63,7 @@ class Noise(BaseModel):
         return max(_LEAST_VARIANCE, (self.squares + 4 * _USUAL_VARIANCE) / (self.freedom + 4))
 
     def including(self, record: Record) -> "Noise":
-        squares = sum((score - fmean(scores)) ** 2 for scores in record.values() for score in scores)
+        squares = sum(sum(s * s for s in scores) - sum(scores) ** 2 / len(scores) for scores in record.values())
         freedom = sum(len(scores) - 1 for scores in record.values())
         return Noise(squares=self.squares + squares, freedom=self.freedom + freedom)
 

@@ -29,6 +29,14 @@ class Estimate(NamedTuple):
     tasks: int
 
 
+def record_of(scores: Mapping[Ask, float | None]) -> Record:
+    record: dict[str, list[float]] = {}
+    for ask, score in sorted(scores.items()):
+        if score is not None:
+            record.setdefault(ask.task, []).append(score)
+    return record
+
+
 def means(record: Record, tasks: Iterable[str] | None = None) -> dict[str, float]:
     return {task: fmean(record[task]) for task in (record if tasks is None else tasks) if record.get(task)}
 

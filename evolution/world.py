@@ -6,7 +6,7 @@ from typing import Protocol
 
 from pydantic import BaseModel, ConfigDict
 
-from evolution.scores import Ask, Record
+from evolution.scores import Ask, Record, record_of
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ class Tab:
         self.left = left
         self._world = world
         self._seen: dict[str, dict[Ask, float | None]] = {}
+        self._records: dict[str, Record] = {}
 
     def look(self, asks: Sequence[Ask]) -> dict[Ask, float]:
         if new := [ask for ask in dict.fromkeys(asks) if not self.has(ask)]:
@@ -67,6 +68,7 @@ class Tab:
             found = self._world.look(new)
             for ask in new:
                 self._seen[ask.candidate][ask] = found.get(ask)
+                self._records.pop(ask.candidate, None)
         return {ask: score for ask in asks if (score := self._seen[ask.candidate][ask]) is not None}
 
     def has(self, ask: Ask) -> bool:
@@ -84,11 +86,9 @@ class Tab:
         return sum(not self.has(ask) for ask in asks)
 
     def record(self, candidate: str) -> Record:
-        scores: dict[str, list[float]] = {}
-        for ask, score in sorted(self._of(candidate).items()):
-            if score is not None:
-                scores.setdefault(ask.task, []).append(score)
-        return scores
+        if candidate not in self._records:
+            self._records[candidate] = record_of(self._of(candidate))
+        return self._records[candidate]
 
     def _of(self, candidate: str) -> dict[Ask, float | None]:
         if candidate not in self._seen:

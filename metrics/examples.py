@@ -57,10 +57,10 @@ def new_op(metric: Metric, name: str, spec: Spec, tier: Tier, user: User | None 
     return op
 
 
-def add(access: Access, metric: Metric, entries: Sequence[Entry]) -> int:
+def add(access: Access, metric: Metric, entries: Sequence[Entry], *, urgent: bool = False) -> int:
     """Returns how many outputs were new. One that is there already only takes the entry's label."""
     access.require(Permission.REVIEW)
-    added = _store(metric, masked(access.workspace, entries), Label.Source.FILE, access.actor.user)
+    added = _store(metric, masked(access.workspace, entries), Label.Source.FILE, access.actor.user, urgent=urgent)
     surveys.start(access, metric)
     return added
 
@@ -154,7 +154,13 @@ def _content(output: Output) -> dict[str, object]:
 
 @transaction.atomic
 def _store(
-    metric: Metric, entries: Sequence[Entry], source: Label.Source, user: User | None, traces: Mapping[str, int] = {}
+    metric: Metric,
+    entries: Sequence[Entry],
+    source: Label.Source,
+    user: User | None,
+    traces: Mapping[str, int] = {},
+    *,
+    urgent: bool = False,
 ) -> int:
     lock(metric)
     held = {example.key: example for example in metric.examples.all()}
@@ -176,7 +182,8 @@ def _store(
             position=position,
             key=output.id,
             task=output.task_id,
-            locked=frozen.get(output.task_id, output.task_id in locking),
+            locked=frozen.get(output.task_id, output.task_id in locking and not urgent),
+            urgent=urgent,
             trace_id=traces.get(output.id),
             content=_content(output),
         )

@@ -74,7 +74,9 @@ def queue(metric: Metric, count: int, *, auditing: bool = False) -> list[Example
         positions = [position for position, _, _ in found]
         labels = np.array([np.nan if passing is None else 1 - passing for _, _, passing in found])
         wanted = {"fail": 1.0, "pass": 0.0}.get(runs.class_wanted(metric))
-        chosen = [positions[index] for index in asking.most_telling(_table(metric, positions, labels), wanted)[:count]]
+        telling = (positions[index] for index in asking.most_telling(_table(metric, positions, labels), wanted))
+        urgent = rows.filter(urgent=True, label=None).values_list("position", flat=True)
+        chosen = list(dict.fromkeys([*urgent, *telling]))[:count]
     else:
         chosen = []
     return sorted(rows.filter(position__in=chosen), key=lambda example: chosen.index(example.position))

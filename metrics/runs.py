@@ -27,32 +27,40 @@ KIND = "metric_run"
 
 @transaction.atomic
 def start(access: Access, metric: Metric, options: loop.Options, use_model: bool | None = None) -> Job:
-    """By default a model writes ops only if the workspace has set a proposer of its own."""
     access.require(Permission.REVIEW)
     examples.lock(metric)
     require_idle(metric)
+    payload = prepare(metric, options, use_model)
+    access.audit("metric.evolve", f"metric {metric.pk}")
+    return jobs.enqueue(access, KIND, payload, lane=surveys.lane_of(metric))
+
+
+def prepare(metric: Metric, options: loop.Options, use_model: bool | None = None) -> dict[str, Any]:
+    """The payload of its job. By default a model writes ops only if the workspace has set a proposer of its own."""
     if metric.from_traces:
         examples.take_traces(metric)
-    if lacking := class_wanted(metric):
-        raise Invalid(
-            f"A metric needs both pass and fail labels, and metric {metric.pk} has no output labelled {lacking}"
-            f"{' outside its locked split' if _has_label(metric, lacking, locked=True) else ''}. Label at least one, "
-            f"and evolve it again. `pawl metric queue {access.workspace}` and the labelling page offer the likeliest."
-        )
+    require_labels(metric)
     if use_model is None:
-        use_model = has_proposer(access.workspace)
-    elif use_model and not roles.setting_for(access.workspace, ModelRole.PROPOSER):
+        use_model = has_proposer(metric.workspace)
+    elif use_model and not roles.setting_for(metric.workspace, ModelRole.PROPOSER):
         raise Invalid("No model is set for the proposer role. Set one under Settings, or evolve without a model.")
     # New labels may show the worth of an op that the loop gave up on.
     metric.ops.filter(tier=Tier.RETIRED, dismissed=False, blind=False).update(tier=Tier.ACTIVE, idle=0)
     metric.ops.filter(tier=Tier.RETIRED, dismissed=False).update(tier=Tier.SHADOW, idle=0)
-    payload = surveys.payload_for(metric) | {
+    return surveys.payload_for(metric) | {
         "options": asdict(options),
         "use_model": use_model,
         "guidance": surveys.guidance_of(metric),
     }
-    access.audit("metric.evolve", f"metric {metric.pk}")
-    return jobs.enqueue(access, KIND, payload, lane=surveys.lane_of(metric))
+
+
+def require_labels(metric: Metric) -> None:
+    if lacking := class_wanted(metric):
+        raise Invalid(
+            f"A metric needs both pass and fail labels, and metric {metric.pk} has no output labelled {lacking}"
+            f"{' outside its locked split' if _has_label(metric, lacking, locked=True) else ''}. Label at least one, "
+            f"and evolve it again. `pawl metric queue {metric.workspace}` and the labelling page offer the likeliest."
+        )
 
 
 def has_proposer(workspace: Workspace) -> bool:

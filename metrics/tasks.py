@@ -8,9 +8,9 @@ from runtime.models import Job
 
 _SECONDS = 12 * 3600
 
-jobs.kind(runs.KIND, queue=jobs.ROLLOUTS, seconds=_SECONDS)(runs.run)
-jobs.kind(surveys.KIND, queue=jobs.ROLLOUTS, seconds=_SECONDS)(surveys.run)
-jobs.kind(grading.KIND, queue=jobs.ROLLOUTS, seconds=_SECONDS)(grading.run)
+jobs.kind(runs.KIND, queue=jobs.EVOLUTION, seconds=_SECONDS)(runs.run)
+jobs.kind(surveys.KIND, queue=jobs.EVOLUTION, seconds=_SECONDS)(surveys.run)
+jobs.kind(grading.KIND, queue=jobs.EVOLUTION, seconds=_SECONDS)(grading.run)
 jobs.kind(grading.TRIAL, queue=jobs.ROLLOUTS, seconds=600)(grading.run_trial)
 
 

@@ -1,5 +1,6 @@
 """A workspace's files as a value: paths to bytes, with no links and no empty folders."""
 
+import hashlib
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -20,6 +21,7 @@ __all__ = [
     "check_totals",
     "clashes",
     "decode",
+    "digest_of",
     "encode_like",
     "folders_of",
     "is_manifest",
@@ -131,6 +133,14 @@ def clashes(paths: Collection[str]) -> list[str]:
 
 def changed_paths(old: Files, new: Files) -> list[str]:
     return sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path))
+
+
+def digest_of(files: Files) -> str:
+    digest = hashlib.sha256()
+    for path, file in sorted(files.items()):
+        digest.update(f"{path}\0{file.executable}\0{len(file.data)}\0".encode())
+        digest.update(file.data)
+    return digest.hexdigest()
 
 
 def write_folder(files: Files, folder: str | os.PathLike[str]) -> None:

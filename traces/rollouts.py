@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from runtime import jobs, sandbox
+from runtime import jobs, llm, sandbox
 from runtime.chat import Message, ToolSpec
 from runtime.models import ModelSetting
 from skills import snapshots
@@ -18,6 +18,7 @@ from traces.agents.task import AgentFailed, Task
 from traces.folders import footprints, staging
 from traces.folders.changes import Work
 from traces.folders.staging import BARE, Scene
+from traces.masking import Masker
 from traces.models import Rollout, Trace
 from traces.trace_files import Recording
 from workspaces.errors import PawlError
@@ -30,9 +31,12 @@ SECONDS = 3600
 class Performance:
     snapshot: Snapshot
     tools: list[ToolSpec]
+    masker: Masker
     messages: list[Message] = field(default_factory=list)
     ending: Rollout.Ending = Rollout.Ending.FINISHED
     cause: str = ""
+    rejected: bool = False
+    """The fault was that the provider would not take the agent's request, as when its prompt is too long."""
     simulated: bool = False
     seconds: float = 0.0
     tokens: int = 0
@@ -56,7 +60,7 @@ def perform(
     task = replace(task, has_files=scene != BARE)
     model = Solver(context, task, solver)
     play = Play(context, snapshots.load(snapshot), manifest, task, model)
-    performance = Performance(snapshot, play.tools, scene=scene)
+    performance = Performance(snapshot, play.tools, play.masker, scene=scene)
     try:
         with play.room() as room:
             if room:
@@ -67,6 +71,7 @@ def perform(
         performance.ending, performance.cause = Rollout.Ending.CRASHED, str(error)
     except (PawlError, sandbox.SandboxError, OSError) as error:
         performance.ending, performance.cause = Rollout.Ending.FAULT, str(error)
+        performance.rejected = isinstance(error, llm.RequestRejected)
     if performance.cause:
         performance.cause = privacy.masker_of(context.job.workspace).text(performance.cause)
     performance.notes = play.notes

@@ -1,4 +1,4 @@
-"""The rules by which a candidate becomes the best. `pawl verify` replays them, so a rule that changes takes a new name."""
+"""The rules by which a candidate becomes the best. `pawl verify` replays them, so a changed rule needs a new name."""
 
 from collections.abc import Sequence
 
@@ -16,4 +16,4 @@ def decide(trial: Trial, dev: Sequence[str], look: Look, options: Options) -> Ru
         return passes.decide(trial, tasks, look)
     if options.acceptance == "band":
         return band.decide(trial, tasks, look, options.band)
-    return sequential.decide(trial, tasks, look, options.alpha)
+    return sequential.decide(trial, tasks, look)

@@ -24,8 +24,9 @@ class Trial(BaseModel):
     """How many of the dev split it may use, from the first."""
     repeats: int = 1
     """How often the budget lets it try each."""
-    unproven: int = 0
-    """The run's earlier trials that proved nothing, each of which spent some of its error rate."""
+    error_rate: float = 0.0
+    """Its share of the run's. A trial that proves nothing spends it, and one that succeeds hands it on, so the chance
+    of any false proof in a run is at most the run's rate (Wiens's fallback procedure)."""
 
 
 class Ruling(BaseModel):

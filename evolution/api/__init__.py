@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+"""REST routes for task sets and runs."""
 
-urlpatterns: list[URLPattern] = []
+from evolution.api import runs, task_sets
+
+urlpatterns = [*task_sets.urlpatterns, *runs.urlpatterns]

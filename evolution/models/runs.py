@@ -30,8 +30,9 @@ class Run(models.Model):
     start = models.ForeignKey(Snapshot, models.RESTRICT, related_name="+")
     main = models.ForeignKey(Snapshot, models.RESTRICT, related_name="+")
     """Where the manifest and the scorer's files come from. It differs from `start` only in an eval."""
+    first_metric = models.ForeignKey(MetricVersion, models.RESTRICT, null=True, related_name="+")
     metric = models.ForeignKey(MetricVersion, models.RESTRICT, null=True, related_name="+")
-    """What grades now, under the metric scorer."""
+    """What graded at the start and what grades now, under the metric scorer."""
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     """The newest. Each resumption is a job."""
     pausing = models.BooleanField(default=False)
@@ -46,6 +47,8 @@ class Run(models.Model):
     read_locked = models.BooleanField(default=False)
     edit = models.ForeignKey(Edit, models.SET_NULL, null=True, related_name="+")
     revert = models.ForeignKey(Edit, models.SET_NULL, null=True, related_name="+")
+    screened = models.ForeignKey(TaskSet, models.SET_NULL, null=True, related_name="+")
+    """The hard tasks that a screening found."""
     evidence = models.FileField(max_length=200, blank=True)
     receipt = models.CharField(max_length=64, blank=True)
     """The digest of the evidence's receipt."""
@@ -92,7 +95,16 @@ class Generation(models.Model):
     tag = models.PositiveIntegerField(null=True)
     """The N of its tag, evo-N."""
     created_at = models.DateTimeField(auto_now_add=True)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    metric = models.ForeignKey(MetricVersion, models.RESTRICT, null=True, related_name="+")
+    """In a metric phase, the job that evolved the metric and the version that grades from here on."""
+    rollouts = models.PositiveIntegerField(default=0)
+    dollars = models.DecimalField(max_digits=18, decimal_places=10, default=Decimal(0))
+    """The run's, up to its end."""
+    diff = ProseField(blank=True)
+    """The start of what was attempted, before the guard."""
     proposal = DocumentField(null=True)
+    """Empty if the strategy had nothing more to try."""
     memory = DocumentField(default=dict)
     audit = DocumentField(null=True)
     record = DocumentField(null=True)

@@ -7,7 +7,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from metrics import output_files, surveys, versions
-from metrics.models import Connection, Example, Grade, Label, Metric, MetricVersion, Op, OpEvent, Round
+from metrics.models import Connection, Example, Grade, Label, Metric, MetricVersion, OpEvent, Round
 from metrics.output_files import Opinion
 from metrics.outputs import Output
 from metrics.tables import text_of
@@ -122,18 +122,6 @@ class TallySerializer(serializers.Serializer):
         return dict(tally.overlaps)
 
 
-class OpSerializer(serializers.ModelSerializer):
-    version = serializers.IntegerField(source="version.number")
-    detects = serializers.CharField(source="version.spec")
-    method = serializers.CharField(source="version.spec.method")
-    definition = serializers.DictField(source="version.definition")
-    tally = TallySerializer()
-
-    class Meta:
-        model = Op
-        fields = ["name", "version", "detects", "method", "definition", "tier", "pinned", "worth", "tally"]
-
-
 class OpEventSerializer(serializers.ModelSerializer):
     parents = serializers.ListField(child=serializers.CharField())
 
@@ -145,14 +133,6 @@ class OpEventSerializer(serializers.ModelSerializer):
 class FiringSerializer(serializers.Serializer):
     example = ExampleSerializer()
     finding = OpFindingSerializer(allow_null=True)
-
-
-class OpDetailSerializer(OpSerializer):
-    history = OpEventSerializer(source="events", many=True)
-    firings = FiringSerializer(many=True)
-
-    class Meta(OpSerializer.Meta):
-        fields = [*OpSerializer.Meta.fields, "history", "firings"]
 
 
 class GradeSerializer(serializers.ModelSerializer):

@@ -30,6 +30,8 @@ class Example(models.Model):
     key = models.CharField(max_length=200)
     task = models.CharField(max_length=200)
     locked = models.BooleanField()
+    urgent = models.BooleanField(default=False)
+    """An audit doubts the metric's verdict on it, so the labelling queue offers it first."""
     trace = models.ForeignKey(Trace, models.SET_NULL, null=True, related_name="+")
     content = DocumentField()
 

@@ -9,7 +9,7 @@ from typing import IO, Any, Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from pawl.cli.output import note
+from pawl.cli.output import inert, note
 from workspaces.text import one_line
 
 _LOG_SECONDS = 5
@@ -17,7 +17,7 @@ _LOG_SECONDS = 5
 
 class Bar:
     def __init__(self, text: str) -> None:
-        console = Console(stderr=True)
+        console = Console(stderr=True, highlight=False)
         self._progress = Progress(
             *(TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()),
             console=console,
@@ -59,9 +59,21 @@ class Bar:
         if event["kind"] in ("examining", "round"):
             self._show_metric(event["kind"], data)
             return
+        if event["kind"] in ("sample", "generation", "proposal", "audit", "fault"):
+            self._show_run(event["kind"], data)
+            return
         tally["asked"] += data.get("replays", 0)
         tally[event["kind"]] += 1
         self._progress.update(self._task, description=f"{tally['replay']} of {tally['asked']} replays")
+
+    def _show_run(self, kind: str, data: dict[str, Any]) -> None:
+        if kind == "generation":
+            self._progress.console.out(inert(f"{data['number']:>3}  {data['decision'] or '':<8}{data['reason']}"))
+        elif kind == "sample":
+            done = self._tally["done"] = max(self._tally["done"], data["done"])
+            text = f"{done:,} of at most {data['total']:,} rollouts"
+            self._progress.update(self._task, description=text, completed=done, total=data["total"])
+            self._log(text)
 
     def _show_metric(self, kind: str, data: dict[str, Any]) -> None:
         if kind == "round":

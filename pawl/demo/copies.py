@@ -50,7 +50,8 @@ def obtain(actor: Actor, agent: Agent) -> Access:
     _take_turn(actor)
     if (access := find(actor, agent)) is None:
         access = create(actor, agent)
-        calibration.start(access)
+        if agent.tasks:
+            calibration.start(access)
     return access
 
 
@@ -109,8 +110,8 @@ def _delete(access: Access) -> None:
         access.actor.audit("demo.reset", workspace.name)
         workspace.delete()
     shutil.rmtree(repository.path, ignore_errors=True)
-    folder = f"snapshots/{workspace.key}"
-    with suppress(FileNotFoundError):
-        for name in default_storage.listdir(folder)[1]:
-            default_storage.delete(f"{folder}/{name}")
-        default_storage.delete(folder)
+    for folder in (f"snapshots/{workspace.key}", f"evidence/{workspace.key}"):
+        with suppress(FileNotFoundError):
+            for name in default_storage.listdir(folder)[1]:
+                default_storage.delete(f"{folder}/{name}")
+            default_storage.delete(folder)

@@ -40,7 +40,8 @@ def connect(workspace: Workspace, agent: Agent) -> None:
     """Pawl itself does this, since the copy's owner may have no right to name an address."""
     if not _url:
         raise PawlError("The demo's simulator runs only under `pawl serve --demo`.")
-    for role, model in {ModelRole.SOLVER: lineup.SOLVER, **(lineup.JUDGES if agent.judged else {})}.items():
+    others = (lineup.JUDGES if agent.judged else {}) | (lineup.EVOLVERS if agent.evolves else {})
+    for role, model in {ModelRole.SOLVER: lineup.SOLVER, **others}.items():
         roles.configure(
             Access(workspace),
             role,

@@ -47,7 +47,18 @@ class OnDatabase(Spec):
 
 
 def reading_of(output: Output, kit: Kit) -> Query | Unread:
-    return kit.once(_read, output.output, dialect_of(output, kit))
+    read = kit.once(_read_or_refusal, output.output, dialect_of(output, kit))
+    if isinstance(read, str):
+        raise CannotTell(read)
+    return read
+
+
+def _read_or_refusal(answer: str, dialect: str) -> Query | Unread | str:
+    """A refusal is remembered too, or each op would spend as long on it again."""
+    try:
+        return _read(answer, dialect)
+    except CannotTell as refusal:
+        return str(refusal)
 
 
 def query_of(output: Output, kit: Kit) -> Query:

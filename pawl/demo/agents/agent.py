@@ -51,6 +51,8 @@ class Agent:
     scenarios: tuple[Scenario, ...]
     judged: bool = False
     """Whether its copies come with the three judges."""
+    evolves: bool = False
+    """Whether they come with a proposer and an auditor."""
 
     @property
     def folder(self) -> Path:

@@ -10,7 +10,7 @@ import random
 import threading
 from collections import Counter
 
-from pawl.demo.simulator import currency, expenses, judge, terminal, triage
+from pawl.demo.simulator import currency, expenses, judge, proposer, reports, terminal, tickets, triage
 from pawl.demo.simulator.lineup import SOLVER, Model
 from pawl.demo.simulator.scene import Scene
 from runtime.chat import ChatRequest, Message, Reply, Usage
@@ -38,11 +38,12 @@ class Simulator:
 
     def _play(self, request: ChatRequest, dice: random.Random) -> Message:
         play = next((_PLAYERS[tool.name] for tool in request.tools if tool.name in _PLAYERS), None)
+        scene = Scene(request, dice.random() < self.slip_rate, dice)
         if play is None and terminal.find(request.tools):
             play = terminal.play
-        if play is None:
-            return Message("assistant", "OK. I am a simulator, and know only the demo's agents.")
-        return play(Scene(request, dice.random() < self.slip_rate, dice))
+        if play is None and request.messages:
+            play = next((player.play for player in (reports, tickets) if player.knows(scene)), None)
+        return play(scene) if play else Message("assistant", "OK. I am a simulator, and know only the demo's agents.")
 
     def _dice(self, request: ChatRequest, model: Model) -> random.Random:
         digest = hashlib.sha256(repr((model.name, request.messages)).encode()).digest()
@@ -59,7 +60,8 @@ def _judgement(request: ChatRequest, model: Model, dice: random.Random) -> Messa
     material = parse_arguments(request.messages[-1].text) if request.schema and request.messages else None
     if not request.schema or not isinstance(material, dict):
         return None
-    found = judge.answer(str(request.schema.get("title")), material, dice, model.error_rate)
+    title = str(request.schema.get("title"))
+    found = judge.answer(title, material, dice, model.error_rate) or proposer.answer(title, material, dice)
     return Message("assistant", json.dumps(found, ensure_ascii=False)) if found else None
 
 

@@ -66,6 +66,19 @@ def _opinion(material: Material) -> Answer:
     return _said("Each has a detail that the other lacks.", 0.5, better="unsure")
 
 
+def _audit(material: Material) -> Answer:
+    """More of the task's figures first, and then more of the contract's words."""
+    task, wanted = str(material.get("task")), set(re.findall(r"\w+", str(material.get("contract")).lower()))
+
+    def worth(letter: str) -> tuple[int, int]:
+        text = str(material.get(f"output_{letter}"))
+        return -len(reading.lost_figures(text, task)), len(wanted & set(re.findall(r"\w+", text.lower())))
+
+    a, b = worth("a"), worth("b")
+    reason = "One leaves out figures that it was given." if a[0] != b[0] else "Both give the same figures."
+    return {"reason": reason, "better": "neither" if a == b else "a" if a > b else "b"}
+
+
 def _opinion_alone(material: Material) -> Answer:
     """With no second answer to compare, all that it can check is figures."""
     given = _text(material, "answer")
@@ -157,6 +170,7 @@ def _overlap(one: str, other: str) -> float:
 
 
 _RULES: dict[str, Callable[[Material], Answer]] = {
+    "audit": _audit,
     "opinion": _opinion,
     "fact": _fact,
     "attribution": _attribution,

@@ -19,4 +19,5 @@ JUDGES = {
     "check": Model("simulator-medium", Decimal(1), Decimal(5), 0.03),
     "adjudicate": Model("simulator-large", Decimal(5), Decimal(25), 0.01),
 }
+EVOLVERS = {"proposer": JUDGES["adjudicate"], "audit": JUDGES["adjudicate"]}
 MODELS = {model.name: model for model in (SOLVER, *JUDGES.values())}

@@ -1,0 +1,136 @@
+"""A run's job: generation after generation, then the locked split, the edit and the evidence."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from evolution import costs, exporting, lifecycle, loop, outcomes, preflight, runs, sampling, task_sets
+from evolution.models import Run, Sample
+from evolution.plans import Plan
+from evolution.progress import State, Step
+from evolution.scores import Record, record_of
+from evolution.stored_world import StoredWorld, Suspended, catalogue
+from runtime import jobs
+from runtime.models import Job
+from skills import snapshots
+from workspaces.access import Access, Actor
+from workspaces.errors import PawlError
+
+
+def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
+    job = context.job
+    if context.has_open_children:
+        return jobs.WAIT
+    run = job.workspace.runs.select_related("task_set", "start", "main", "metric").get(pk=job.payload["run"])
+    try:
+        if not run.finished_at and _may_go_on(context, run):
+            _advance(context, run)
+    except Suspended:
+        return jobs.WAIT
+    return {"run": run.pk}
+
+
+def _may_go_on(context: jobs.Context, run: Run) -> bool:
+    job = context.job
+    if failed := job.children.filter(state=Job.State.FAILED).first():
+        raise PawlError(f"{failed.error} What was finished is kept, so the run can be resumed.")
+    if run.faults_in_a_row >= sampling.OUTAGE:
+        cause = run.samples.filter(faults__gt=0, score=None).order_by("-pk").values_list("feedback", flat=True).first()
+        raise PawlError(f"{cause} {sampling.OUTAGE} rollouts in a row met a fault. Mend it, and resume the run.")
+    if "run" not in job.result:  # Time has passed in the queue since it was authorised.
+        preflight.check_again(run, main_too=not run.samples.exists())
+        context.save(run=run.pk)
+    preflight.check_models(run)
+    return not run.pausing
+
+
+def _advance(context: jobs.Context, run: Run) -> None:
+    state = run.progress
+    if run.kind != Run.Kind.EVOLVE:
+        _finish(context, run, _evaluate(context, run))
+        return
+    plan = _plan(context, run)
+    while not state.is_over:
+        context.check()
+        world = StoredWorld(context, run, state.number, state.epoch)
+        state, step = loop.advance(world, plan, state)
+        _store(context, run, world, state, step)
+        if step.alarm and run.options.wait_for_labels:
+            return
+    _finish(context, run, _conclude(context, run, plan, state))
+
+
+def _plan(context: jobs.Context, run: Run) -> Plan:
+    strategy, sizes = preflight.Cast.of(run.options).strategy, run.preflight["tasks"]
+    assert strategy
+    tasks = catalogue(run.task_set, run.workspace.key)
+    splits = {
+        split: [key for key, task in tasks.items() if task.split == split][:size] for split, size in sizes.items()
+    }
+    if strategy.measures_lift and "bare" not in context.job.result:
+        files = lifecycle.without_skills(snapshots.load(run.start))
+        context.save(bare=snapshots.store(run.workspace, files).digest)
+    bare = context.job.result.get("bare", "")
+    return Plan(run.options, run.start.digest, **splits, bare=bare, keeps_frontier=strategy.keeps_frontier)
+
+
+def _store(context: jobs.Context, run: Run, world: StoredWorld, state: State, step: Step) -> None:
+    generation = world.generation
+    generation.record, generation.rollouts, generation.dollars = step.model_dump(mode="json"), run.rollouts, run.dollars
+    run.checkpoint, run.metric, run.alarmed = state.model_dump(mode="json"), world.metric, state.best != state.clean
+    with context.transaction():
+        generation.save(update_fields=["record", "rollouts", "dollars"])
+        run.save(update_fields=["checkpoint", "metric", "alarmed"])
+        context.emit("generation", number=step.number, decision=step.decision, reason=step.reason)
+
+
+def _conclude(context: jobs.Context, run: Run, plan: Plan, state: State) -> dict[str, Any]:
+    world = StoredWorld(context, run, state.number, state.epoch)
+    _note_reading(context, run)
+    locked = outcomes.read_locked(world.look, plan.start, state.best, plan.locked)
+    if state.best != plan.start and not run.alarmed and not run.edit_id:
+        runs.submit(_access(context), run)
+    before, after = (_record(context, run, state, side) for side in (plan.start, state.best))
+    return {
+        "locked": locked,
+        "locked_reads": preflight.earlier_reads(run) + 1,
+        "regressions": outcomes.regressions(before, after),
+        "stopped": state.ended,
+    }
+
+
+def _evaluate(context: jobs.Context, run: Run) -> dict[str, Any]:
+    options, tasks = run.options, catalogue(run.task_set, run.workspace.key)
+    splits = {key: task.split for key, task in tasks.items() if options.split in ("all", task.split)}
+    if run.kind == Run.Kind.EVAL and run.preflight["tasks"]["locked"]:
+        _note_reading(context, run)
+    result = outcomes.evaluate(StoredWorld(context, run, 1, 0).look, run.start.digest, splits, options.tries)
+    if run.kind == Run.Kind.SCREEN and (hard := set(result["hard"])):
+        chosen = [task for task in task_sets.tasks_of(run.task_set) if task.id in hard]
+        run.screened = task_sets.freeze(_access(context), chosen, f"Hard tasks of {run.task_set}")
+    return result
+
+
+def _note_reading(context: jobs.Context, run: Run) -> None:
+    with context.transaction():
+        run.read_locked = True
+        run.save(update_fields=["read_locked"])
+
+
+def _record(context: jobs.Context, run: Run, state: State, candidate: str) -> Record:
+    return record_of(StoredWorld(context, run, state.number + 1, state.epoch).known(candidate))
+
+
+def _access(context: jobs.Context) -> Access:
+    """Of whoever authorised it, as they stand today."""
+    return Actor(context.job.user).open(context.job.workspace.name)
+
+
+def _finish(context: jobs.Context, run: Run, result: dict[str, Any]) -> None:
+    costs.reckon(run)
+    if not run.samples.filter(state=Sample.State.SCORED).exists():
+        raise PawlError(f"No rollout could be scored. {run.samples.order_by('pk')[0].feedback}")
+    run.result, run.finished_at = result, timezone.now()
+    exporting.seal(run)
+    with context.transaction():
+        run.save(update_fields=["result", "finished_at", "evidence", "receipt", "screened"])

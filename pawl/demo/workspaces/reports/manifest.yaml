@@ -1,0 +1,2 @@
+name: reports
+evolvable_layers: [skills]

@@ -1,0 +1,2 @@
+name: tickets
+evolvable_layers: [skills]
