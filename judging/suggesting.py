@@ -25,9 +25,9 @@ _NAMED = 4
 _WORTH = {"skill": 4, "effect": 2, "tool": 1}
 """An edit to a skill with no golden is always held, so a skill comes first."""
 _WORDING = {
-    "skill": ("uses the skill", "uses the skills"),
-    "effect": ("has an effect of the kind", "has effects of the kinds"),
-    "tool": ("calls", "calls"),
+    "skill": ("uses the skill {}", "uses the skills {}"),
+    "effect": ("has {} effects", "has {} effects"),
+    "tool": ("calls {}", "calls {}"),
 }
 
 
@@ -48,7 +48,7 @@ class Suggestion:
         for kind, verbs in _WORDING.items():
             if names := [one_line(each.name, 60) for each in self.adds if each.kind == kind]:
                 shown = names if len(names) <= _NAMED + 1 else [*names[:_NAMED], f"{len(names) - _NAMED} more"]
-                claims.append(f"{verbs[len(names) > 1]} {_listed(shown)}")
+                claims.append(verbs[len(names) > 1].format(_listed(shown)))
         return f"It {'; it '.join(claims)}. No golden does yet."
 
 
@@ -111,8 +111,8 @@ def _features(trace: Trace, contents: Contents) -> Iterator[Feature]:
             if (effect := contents.manifest.effect_of(call.tool)) != EffectClass.READ:
                 yield Feature("effect", effect.value)
     if hasattr(trace, "footprint"):
-        yield from (Feature("effect", f"file {change.verb}") for change in trace.footprint.work.files)
-        yield from (Feature("effect", f"git ref {ref.verb}") for ref in trace.footprint.work.refs)
+        yield from (Feature("effect", f"file-{change.verb}") for change in trace.footprint.work.files)
+        yield from (Feature("effect", f"ref-{ref.verb}") for ref in trace.footprint.work.refs)
 
 
 def _listed(names: Iterable[str]) -> str:

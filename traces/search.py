@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db import connections, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from traces import words
 from traces.models import Trace
@@ -28,7 +28,9 @@ def narrow(traces: QuerySet[Trace], query: words.Query) -> QuerySet[Trace]:
     if query.words or query.prefixes:
         traces = traces.filter(words__match=query)
     for phrase in query.phrases:
-        traces = traces.filter(messages__icontains=json.dumps(phrase, ensure_ascii=False)[1:-1])
+        # Messages are stored as JSON, and a call's arguments and result are often JSON within that.
+        spellings = {json.dumps(text, ensure_ascii=False)[1:-1] for text in (phrase, json.dumps(phrase)[1:-1])}
+        traces = traces.filter(Q(*(Q(messages__icontains=each) for each in sorted(spellings)), _connector=Q.OR))
     return traces
 
 
