@@ -15,11 +15,14 @@ register = template.Library()
 
 # A status always has a sign and a word, so that it never rests on colour alone.
 _TONES = {
-    ("good", "✓"): ("PASS", "pass", "merged", "done", "answered", "clean", "ready"),
+    ("good", "✓"): ("PASS", "pass", "merged", "done", "answered", "clean", "promote"),
     ("bad", "✕"): ("BLOCK", "fail", "failed", "reverted", "rejected", "drawback", "alarm"),
     ("wary", "?"): ("uncertain", "missed", "abstain"),
     ("wary", "!"): ("WARN", "held", "fault", "refused", "budget"),
+    ("wary", "‖"): ("paused", "pausing"),
     ("busy", "≈"): ("drift",),
+    ("busy", "→"): ("keep",),
+    ("busy", "▸"): ("ready",),
     ("busy", "…"): ("judging", "pending", "queued", "running", "waiting"),
 }
 _LOOKS = {status: look for look, statuses in _TONES.items() for status in statuses}
