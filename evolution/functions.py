@@ -61,7 +61,9 @@ def _call(function: Callable[..., Any], options: BaseModel, *arguments: Any) -> 
     """A plugin's own bug is a fault, and says nothing about a candidate."""
     try:
         return function(*arguments, **dict(options))
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, NameError) as error:
+    except PawlError:
+        raise
+    except Exception as error:
         raise PawlError(one_line(f"{function.__name__} raised {type(error).__name__}: {error}", 300)) from error
 
 

@@ -131,8 +131,9 @@ class Kit:
         """Run a program in the sandbox. Raises PawlError for a fault."""
         outcome = checkouts.run(self.context, order)
         if outcome.messages:
-            messages = privacy.masked_messages(privacy.masker_of(self.workspace), outcome.messages)
-            self.performance = rollouts.Performance(self.snapshot, [], messages, simulated=outcome.simulated)
+            masker = privacy.masker_of(self.workspace)
+            messages = privacy.masked_messages(masker, outcome.messages)
+            self.performance = rollouts.Performance(self.snapshot, [], masker, messages, simulated=outcome.simulated)
         return outcome
 
     def judge(self, request: ChatRequest) -> Reply:

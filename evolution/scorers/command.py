@@ -98,7 +98,7 @@ class Command(Scorer):
             raise Invalid(f"The eval went past its limit on {outcome.exceeded}.")
         if outcome.result is None:
             ending = f" It exited with status {outcome.exit_code}: {outcome.last_words}" if outcome.exit_code else ""
-            raise Invalid(f"The eval's result file, {self.results}, is missing or stale.{ending}")
+            raise Invalid(f"The eval's result file, {self.results}, is missing or stale, or too large.{ending}")
         try:
             whole = parse_json(outcome.result)
         except Invalid as error:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from metrics.kit import Kit as OpKit
     from metrics.packs.sql.reading import Query
 
-_KEPT = ("width", "height", "in_order", "rows", "values")
+_KEPT = ("width", "height", "values", "values_in_order")
 
 
 class Sql(Scorer):
@@ -67,10 +67,9 @@ class Sql(Scorer):
         expected, got = Table(**attempt.evidence["expected"]), Table(**attempt.evidence["got"])
         if (got.width, got.height) != (expected.width, expected.height):
             return Score(0, f"The query gives {_size(got)}, and the right result has {_size(expected)}.")
-        if got.rows != expected.rows:
-            wrong = "its columns are in another order" if got.values == expected.values else "other values"
-            return Score(0, f"The query gives {_size(got)}, as it should, but {wrong}.")
-        if attempt.evidence["ordered"] and got.in_order != expected.in_order:
+        if got.values != expected.values:
+            return Score(0, f"The query gives {_size(got)}, as it should, but other values.")
+        if attempt.evidence["ordered"] and got.values_in_order != expected.values_in_order:
             return Score(0, "The query gives the right rows in the wrong order.")
         return Score(1)
 

@@ -21,6 +21,8 @@ class Table:
     """One that takes no notice of the order of rows."""
     values: str = ""
     """One that takes no notice of the order of columns either."""
+    values_in_order: str = ""
+    """One that heeds the order of rows, but not of columns."""
     nulls: Sequence[int] = field(default_factory=list)
     """For each column, how many of its cells are NULL."""
     first: Sequence[Sequence[str]] = field(default_factory=list)

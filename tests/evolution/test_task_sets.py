@@ -8,9 +8,12 @@ import pytest
 from evolution import splitting, task_sets
 from evolution.task import Split
 from runtime.chat import Message
+from tests.pawl import commands
 from tests.scenes import add_traces, bless, refund
 from traces import privacy
 from workspaces.errors import Forbidden, Invalid
+
+quick = commands.quick
 
 ROWS = [(f"What is {n} doubled?", 2 * n) for n in range(30)]
 SETS = "/api/v1/workspaces/shop/task-sets/"
@@ -88,3 +91,15 @@ def test_rest_makes_sets_and_hides_answers_from_an_agents_token(shop, root, api_
     assert found["goldens"] == {"Please refund order 1.": "Order 1 is refunded."}
     assert found["traces"] == found["goldens"] | {"Please refund order 2.": "Newer."}
     assert len(api.get(SETS).json()["results"]) == 3
+
+
+def test_the_command_takes_a_file_a_number_or_traces(quick, shop, tmp_path):
+    (tmp_path / "doubles.csv").write_bytes(csv_of(ROWS))
+    made = json.loads(quick("tasks", "shop", tmp_path / "doubles.csv", "--json"))
+    assert quick("tasks", "shop") == f"Task set {made['id']}, doubles.csv: 12 train, 9 dev, 9 locked\n"
+    assert [row.split()[0] for row in quick("tasks", "shop", made["id"], "--split", "dev").splitlines()] == ["dev"] * 9
+    add_traces(shop, refund(1), refund(2))
+    assert quick("tasks", "shop", "traces", "--rows").count("Please refund") == 2
+    assert quick("tasks", "shop", "traces", "--rows", "--search", '"order 2"').count("Please refund") == 1
+    with pytest.raises(Invalid, match="is not a file"):
+        quick("tasks", "shop", "gone.csv")

@@ -14,7 +14,7 @@ import sys
 import time
 import traceback
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -40,7 +40,7 @@ def run(order: str) -> str:
 
 def _outcome(job: dict[str, Any]) -> dict[str, Any]:
     entry, tests = job["entry_point"], ast.parse(job["tests"])
-    cases = list(_cases(job, tests)) if job["inputs"] else []
+    cases = _cases(job, tests) if job["inputs"] else []
     if not (cases or tests.body):
         return {"broken": "its reference solution gives no result on any input"}
     same, loaded = _comparison(tests, entry, job["tolerance"]), False
@@ -79,7 +79,7 @@ def _load(job: dict[str, Any]) -> dict[str, Any]:
         names.update({name: value for name, value in stub.items() if name != entry})
     solution = sys.modules["solution"] = types.ModuleType("solution")
     vars(solution).update(names)
-    return {**names, "__name__": "tests"}
+    return {"math": math, **names, "__name__": "tests"}  # Published tests use math without importing it.
 
 
 def _guarded(function: Any) -> Any:
@@ -125,28 +125,32 @@ def _test_class(kind: type) -> None:
                 getattr(kind(), name)()
 
 
-def _cases(job: dict[str, Any], tests: ast.Module) -> Iterator[tuple[list[Any], Any]]:
+def _cases(job: dict[str, Any], tests: ast.Module) -> list[tuple[list[Any], Any]]:
     """Each input with the reference's result, found before the program has had a chance to meddle."""
     names: dict[str, Any] = {"__name__": "reference"}
     try:
         exec(job["reference"], names)
     except Exception:
-        return
+        return []
+    cases = []
     example = _example(tests, job["entry_point"])
     signal.signal(signal.SIGVTALRM, _stop)
     last_start = time.process_time() + job["reference_seconds"]
     for given in job["inputs"]:
         if time.process_time() > last_start:
-            return
-        try:
-            signal.setitimer(signal.ITIMER_VIRTUAL, INPUT_SECONDS)
-            arguments = [_shaped(value, like) for value, like in zip(given, [*example, *given])]
-            case = arguments, names[job["entry_point"]](*copy.deepcopy(arguments))
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        except (Exception, Slow):
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-            continue
-        yield case
+            break
+        with suppress(Exception, Slow):
+            arguments = [_shaped(value, example[at] if at < len(example) else None) for at, value in enumerate(given)]
+            cases.append((arguments, _briefly(names[job["entry_point"]], copy.deepcopy(arguments))))
+    return cases
+
+
+def _briefly(function: Callable[..., Any], arguments: list[Any]) -> Any:
+    signal.setitimer(signal.ITIMER_VIRTUAL, INPUT_SECONDS)
+    try:
+        return function(*arguments)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
 def _stop(*_: object) -> None:

@@ -12,7 +12,7 @@ MOST_ROWS = 100_000
 
 
 def summarise(width: int, rows: Iterable[Sequence[Any]], kept: int) -> dict[str, Any]:
-    """Three digests: of the result as it stands, whatever the order of its rows, and of its columns too."""
+    """Four digests: of the result as it stands, and whatever the order of its rows, its columns, or both."""
     exact: list[bytes] = []
     loose: list[bytes] = []
     first: list[list[str]] = []
@@ -32,6 +32,7 @@ def summarise(width: int, rows: Iterable[Sequence[Any]], kept: int) -> dict[str,
         "in_order": hashlib.sha1(b"".join(exact)).hexdigest(),
         "rows": hashlib.sha1(b"".join(sorted(exact))).hexdigest(),
         "values": hashlib.sha1(b"".join(sorted(loose))).hexdigest(),
+        "values_in_order": hashlib.sha1(b"".join(loose)).hexdigest(),
         "nulls": nulls,
         "first": first,
     }

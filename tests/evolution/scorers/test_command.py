@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from evolution import scorers
+from evolution import checkouts, scorers
 from evolution.task import Task
 from tests.model_server import Failure
 from workspaces.errors import Invalid, PawlError
@@ -33,7 +33,7 @@ def test_the_entry_named_like_the_task_counts_or_else_the_share(bench_of):
     assert (score.value, score.feedback) == (0, "t1 failed. The candidate's.")
 
 
-def test_a_stale_missing_or_unreadable_result_scores_worst(bench_of):
+def test_a_stale_missing_or_unreadable_result_scores_worst(bench_of, monkeypatch):
     bench = bench_of({"results.json": PASSING, "eval/old.json": PASSING})
     for command, said in {
         f"echo '{PASSING}'; exit 0": "missing or stale",
@@ -44,6 +44,8 @@ def test_a_stale_missing_or_unreadable_result_scores_worst(bench_of):
     }.items():
         score = bench.score(scorers.load("command", {"command": command}), TASK, PASSING)
         assert (score.value, said in score.feedback) == (0, True), command
+    monkeypatch.setattr(checkouts, "RESULT_BYTES", 10)
+    assert bench.score(scorers.load("command", {"command": "cp eval/old.json results.json"}), TASK).value == 0
 
 
 def test_an_environment_runs_the_agent_itself_through_the_ledger(bench_of):

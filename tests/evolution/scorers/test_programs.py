@@ -76,13 +76,13 @@ def test_a_query_is_scored_by_its_result_on_the_database_that_main_has(bench_of)
     bench = bench_of({"data/music.sqlite": shared_data("spider/db/concert_singer.sqlite").read_bytes()})
     scorer, task = (
         scorers.load("sql"),
-        Task("1", "Who sings, oldest first?", "SELECT name FROM singer ORDER BY age DESC"),
+        Task("1", "Who sings, oldest first?", "SELECT name, age FROM singer ORDER BY age DESC"),
     )
     scorer.check([task], bench.setting)
-    right = "```sql\nselect s.name from singer s order by -s.age;\n```"
+    right = "```sql\nselect s.age, s.name from singer s order by -s.age;\n```"
     assert bench.score(scorer, task, right, {"data/music.sqlite": "emptied"}).value == 1
     for answer, said in {
-        "SELECT name FROM singer ORDER BY age": "the right rows in the wrong order",
+        "SELECT name, age FROM singer ORDER BY age": "the right rows in the wrong order",
         "SELECT nom FROM singer": "no such column: nom",
         "DROP TABLE singer": "only reads",
     }.items():
