@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from evolution.strategies.contract import Brief
 from judging.damage.wording import words
@@ -18,12 +18,7 @@ _BREAK = re.compile(r"[\s!-&(-/:-@\[-`{-~]+")
 
 def topic_words(text: str) -> dict[str, str]:
     """Routing's terms, each with a word that gives it."""
-    found = {}
-    for word in dict.fromkeys(_BREAK.split(text[:_READ_CHARACTERS].lower())):
-        given = list(terms(word))
-        for term in given:
-            found[term] = word if len(given) == 1 and word.isalpha() and len(word) <= _WORD_CHARACTERS else term
-    return found
+    return {term: said for word in _BREAK.split(text[:_READ_CHARACTERS].lower()) for term, said in _spelt(word)}
 
 
 class TrainingText:
@@ -45,6 +40,13 @@ class TrainingText:
     @cached_property
     def _known(self) -> set[str]:
         return self._shown | set(map(_plain, {capsule.input for capsule in self._brief.capsules}))
+
+
+@lru_cache(maxsize=20_000)
+def _spelt(word: str) -> list[tuple[str, str]]:
+    given = list(terms(word))
+    is_whole = len(given) == 1 and word.isalpha() and len(word) <= _WORD_CHARACTERS
+    return [(term, word if is_whole else term) for term in given]
 
 
 def _plain(text: str) -> str:

@@ -1,6 +1,7 @@
 """A search, with no model, over what a skill should hold of the training tasks."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -52,12 +53,10 @@ class Exemplar(Strategy):
 
     def propose(self, brief: Brief, desk: Desk) -> Proposal | None:
         corpus, memory = Corpus(brief.examples), Memory.model_validate(brief.memory)
-        if not corpus.tasks or not (found := home(brief.parent, brief.manifest, corpus.tasks)):
+        found = home(brief.parent, brief.manifest, corpus.tasks, brief.skill_characters)
+        if not (corpus.tasks and found):
             return None
         path, page = found[0], Page.read(found[1])
-        is_crowded = len(page.holding(Sheet())) + len(Sheet(corpus.labels[:1] or ["?"]).text) > brief.skill_characters
-        if is_crowded:
-            return None
         offered = {*memory.offered, _digest(page.holding(page.sheet))}
         for move, sheet in _Search(brief, corpus, page, memory).steps():
             if (digest := _digest(text := page.holding(sheet))) not in offered:
@@ -80,22 +79,21 @@ class _Search:
         start = self._listing()
         if start != self._page.sheet:
             yield _LISTING, start
-        for _ in range(_DRAWS):
+        for draw in range(_DRAWS):
             for name in self._ranked():
                 if sheets := self._within_stride(start, MOVES[name](start, self._now)):
-                    yield name, sheets[-1]
-                    # Where the whole step has been refused, a part of it may yet serve.
-                    if self._outcomes and _ > 0:
-                        yield name, self._now.random.choice(sheets)
+                    # Once every whole step has been offered, a part of one may yet serve.
+                    yield name, self._now.random.choice(sheets) if draw else sheets[-1]
 
     def _listing(self) -> Sheet:
         """The parent's sheet, with the labels if it lacks them. A list that keeps failing may be too long to read."""
         sheet, labels = self._page.sheet, self._corpus.labels
-        if sheet.labels or all(f"{label}" in self._page.before + self._page.after for label in labels):
+        said = f"{self._page.before} {self._page.after}"
+        if sheet.labels or all(re.search(rf"(?<!\w){re.escape(label)}(?!\w)", said) for label in labels):
             return sheet
         lost = sum(not kept for _, kept in self._outcomes)
         wanted = self._now.weakest_labels() if lost > 1 else labels
-        count = len(labels) if len(labels) <= _SHORT_LIST else max(_SHORT_LIST, len(labels) >> lost // 2)
+        count = max(_SHORT_LIST, len(labels) // 2 ** (lost // 2))
         while count and not self._fits(replace(sheet, labels=wanted[:count])):
             count -= 1 + count // 20
         return replace(sheet, labels=tuple(sorted(wanted[:count])))

@@ -1,5 +1,6 @@
 """The file in which a sheet is read on the most tasks."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,11 +15,14 @@ from skills.skill_md import new_skill
 
 _TASKS_ROUTED = 200
 _NEARLY_ALL = 0.9
+_LEAST_ROOM = 80
 _NEW_SKILL = "worked-examples"
 
 
-def home(contents: Contents, manifest: Manifest, tasks: Sequence[Task]) -> tuple[str, str] | None:
-    """Its path and its text so far, or None if the manifest leaves no place."""
+def home(
+    contents: Contents, manifest: Manifest, tasks: Sequence[Task], cap: float = math.inf
+) -> tuple[str, str] | None:
+    """Its path and its text so far, or None if the manifest and the size cap leave no place."""
     files, may_change = contents.files, guarding.evolvable(contents.files, manifest)
     inputs = [task.input for task in tasks[:: len(tasks) // _TASKS_ROUTED + 1]]
     uses = Counter(name for text in inputs for name in placing.in_play(contents, text))
@@ -42,6 +46,8 @@ def home(contents: Contents, manifest: Manifest, tasks: Sequence[Task]) -> tuple
         if path == fresh:
             description = placing.routing_description(contents, name, "How to answer, shown by examples.", inputs)
             return path, new_skill(name, description, "")[1].data.decode()
-        if path not in files or decode(files[path].data) is not None:
-            return path, placing.read(files, path)
+        text = placing.read(files, path)
+        has_room = HEADING in text or len(text) + _LEAST_ROOM <= cap
+        if has_room and (path not in files or decode(files[path].data) is not None):
+            return path, text
     return None

@@ -91,6 +91,13 @@ def swap_examples(sheet: Sheet, now: Situation) -> Iterator[Sheet]:
         yield grown.without(leaving[:count])
 
 
+def reorder_labels(sheet: Sheet, now: Situation) -> Iterator[Sheet]:
+    """A small model favours some places in a list. The labels that it misses go to one end, at no cost in room."""
+    missed = {task.target.strip() for task, _ in now.failures}
+    labels = sorted(sheet.labels, key=missed.__contains__, reverse=now.random.random() < 0.5)
+    yield replace(sheet, labels=tuple(labels))
+
+
 def remove_examples(sheet: Sheet, now: Situation) -> Iterator[Sheet]:
     if sheet.examples:
         yield sheet.without(_suspects(sheet, now)[: 1 + len(sheet.examples) // 4])
@@ -113,6 +120,7 @@ MOVES: dict[str, Move] = {
     "labels": list_labels,
     "rules": add_rules,
     "examples": add_examples,
+    "order": reorder_labels,
     "mend": mend_rules,
     "neighbours": add_neighbours,
     "swap": swap_examples,
@@ -120,4 +128,6 @@ MOVES: dict[str, Move] = {
     "fewer rules": remove_rules,
 }
 """In the order that they are first tried."""
+
 GROWING = ("labels", "rules", "examples")
+"""Those that take all the room they are given, and so show how much there is."""

@@ -27,6 +27,7 @@ _GUIDANCE_CHARACTERS = 12_000
 
 
 class Memory(BaseModel):
+    turns: int = 0
     notes: list[Note] = []
     born: list[str] = []
     tidied: dict[str, int] = {}
@@ -57,8 +58,9 @@ class Ratchet(Strategy):
         meta = self._meta(brief.parent)
         skills = [skill for skill in brief.parent.skills if skill is not meta]
         curator = Curator(brief, skills, memory.born, Policy(self.cap, self.retire_after))
+        memory.turns += 1
         # Tidying fixes nothing, so it waits its turn unless there is nothing else to propose.
-        proposal = _tidy(brief, curator, memory) if len(brief.past) % TIDY_EVERY == TIDY_EVERY - 1 else None
+        proposal = _tidy(brief, curator, memory) if memory.turns % TIDY_EVERY == 0 else None
         try:
             proposal = proposal or self._grow(brief, desk, skills, curator, memory)
         except Unusable as error:
