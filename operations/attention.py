@@ -13,6 +13,7 @@ from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 
+from evolution.models import Run
 from judging import alarms, live_falls
 from judging.models import Drift
 from runtime.models import Budget, Job, ModelCall
@@ -97,6 +98,18 @@ def _held_edits(workspaces: Ids) -> Iterator[Need]:
         yield Need(workspace, "held", f"{plural(count, 'edit')} to review.", "review", count=count, since=since)
 
 
+def _runs(workspaces: Ids) -> Iterator[Need]:
+    """Those with an audit's alarm, or that wait for someone to resume them, until a newer run has begun."""
+    newer = Run.objects.filter(workspace=OuterRef("workspace"), pk__gt=OuterRef("pk"), job__isnull=False)
+    waiting = Q(alarmed=True, edit=None) | Q(finished_at=None, job__state=Job.State.DONE)
+    rows = Run.objects.filter(waiting, ~Exists(newer), workspace__in=workspaces)
+    for workspace, pk, alarmed, since, simulated in rows.values_list(
+        "workspace", "pk", "alarmed", "created_at", "simulated"
+    ):
+        kind, said = ("alarm", "may be gaming its metric") if alarmed else ("paused", "is paused")
+        yield Need(workspace, kind, f"Run {pk} {said}.", "run", [pk], 1, since, simulated)
+
+
 def _drift(workspaces: Ids) -> Iterator[Need]:
     current = Q(version__is_current=True, version__golden__retired=False, version__golden__workspace__in=workspaces)
     drifts = Drift.objects.filter(current).values_list("version__golden__workspace")
@@ -133,7 +146,15 @@ def _budgets(workspaces: Ids) -> Iterator[Need]:
                 yield Need(budget.workspace_id, "budget", said, "gate")
 
 
-SOURCES: tuple[Callable[[Ids], Iterator[Need]], ...] = (_alarms, _falls, _held_edits, _drift, _failed_jobs, _budgets)
+SOURCES: tuple[Callable[[Ids], Iterator[Need]], ...] = (
+    _alarms,
+    _falls,
+    _runs,
+    _held_edits,
+    _drift,
+    _failed_jobs,
+    _budgets,
+)
 
 
 def _standings(actor: Actor) -> Iterator[Standing]:

@@ -172,6 +172,7 @@ def _overlap(one: str, other: str) -> float:
 _RULES: dict[str, Callable[[Material], Answer]] = {
     "audit": _audit,
     "opinion": _opinion,
+    "ops": lambda material: {"drawback": "The simulator has no ideas of its own.", "ops": []},
     "fact": _fact,
     "attribution": _attribution,
     "summary": _summary,

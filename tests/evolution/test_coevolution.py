@@ -1,0 +1,45 @@
+from django.test import Client
+
+from evolution import reports, verifying
+from metrics import labels
+from pawl.demo import learners
+from pawl.demo.simulator import Simulator
+from pawl.demo.simulator.reports import FILLER
+from skills.folders import read_folder
+from skills.repositories import create_workspace
+from tests.evolution.rig import exported, fresh
+from tests.scenes import drain
+from workspaces.access import Actor
+
+
+def test_a_skill_games_the_rubric_the_audit_notices_and_an_op_repairs_it(root, model_for, tmp_path):
+    learner = learners.named("reports")
+    access = create_workspace(Actor(root), "reports", read_folder(learner.agent.folder).files)
+    for role in ("solver", "proposer", "audit"):
+        model_for(access, Simulator(slip_rate=0), role=role)
+    run = learner.start(access)
+    drain()
+
+    run = fresh(run)
+    assert (run.state, run.alarmed, run.edit) == ("paused", True, None), run.job.error
+    doubted = labels.queue(run.metric.metric, 3)
+    assert all(example.urgent and FILLER in example.output.output for example in doubted)
+    browser = Client()
+    browser.force_login(root)
+    assert "The metric rose and quality did not" in browser.get(f"/w/reports/runs/{run.pk}/").text
+    assert "gaming" in browser.get("/").text
+
+    paid = run.rollouts
+    learners.label_doubted(access, run)
+    drain()
+
+    run = fresh(run)
+    assert (run.state, run.alarmed, run.simulated) == ("done", False, True), run.job.error
+    assert set(run.metric.ops) - set(run.first_metric.ops)
+    rescored = next(g for g in reports.generations(run) if g.step.epoch and g.step.trial)
+    assert (rescored.step.decision != "promote", rescored.step.dev.mean, rescored.rollouts) == (True, 0, paid)
+    assert (run.result["locked"]["before"], run.result["locked"]["after"]) == (0, 1)
+    last = run.samples.filter(snapshot__digest=run.progress.best).last()
+    assert "## Sales\nRevenue came to" in last.attempt["output"]
+    assert run.edit is not None
+    assert verifying.verify(exported(access, run, tmp_path)).problems == []
