@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from judging import level0
 from judging.evidence import Outcome
@@ -11,7 +12,7 @@ from judging.models import MetricUse
 from metrics import examples, grading
 from metrics.models import MetricVersion
 from metrics.ops import Answer
-from runtime import jobs
+from runtime import jobs, prepared
 from runtime.chat import Message
 from skills.contents import Contents
 from traces.models import GoldenVersion
@@ -22,7 +23,12 @@ from workspaces.text import one_line
 
 
 def use_of(workspace: Workspace) -> MetricUse:
-    return MetricUse.objects.filter(workspace=workspace).first() or MetricUse(workspace=workspace)
+    return next(iter(_uses(workspace.pk)), None) or MetricUse(workspace=workspace)
+
+
+@prepared.select
+def _uses(workspace_id: int) -> QuerySet[MetricUse]:
+    return MetricUse.objects.filter(workspace=workspace_id)
 
 
 @transaction.atomic

@@ -3,8 +3,10 @@
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from judging.models import GateSetting
+from runtime import prepared
 from workspaces.access import Access, Permission
 from workspaces.models import Workspace
 
@@ -12,7 +14,12 @@ FIELDS = ["thoroughness", "replay_budget", "token_growth", "turn_growth", "play_
 
 
 def setting_of(workspace: Workspace) -> GateSetting:
-    return GateSetting.objects.filter(workspace=workspace).first() or GateSetting(workspace=workspace)
+    return next(iter(_stored(workspace.pk)), None) or GateSetting(workspace=workspace)
+
+
+@prepared.select
+def _stored(workspace_id: int) -> QuerySet[GateSetting]:
+    return GateSetting.objects.filter(workspace=workspace_id)
 
 
 @transaction.atomic

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from judging import gate, grading, policy
 from judging.models import Replay, Verdict
-from runtime import jobs
+from runtime import jobs, prepared
 from runtime.models import Job, ModelSetting
 from skills import acting, snapshots
 from skills.contents import Contents
@@ -31,6 +31,7 @@ FAULT_SHARE = 0.05
 """A fault has already been retried. Past both of these, or past the first on one golden, it is an outage,
 and the rest of the wave is not worth running."""
 
+_GRADED = ("outcome", "cause", "hearing", "judge_tokens", "calibrates", "tools_called", "skills_read", "hard_effects")
 _SIDES = {
     gate.Purpose.CALIBRATE: [Replay.Side.OLD],
     gate.Purpose.SCREEN: [Replay.Side.NEW],
@@ -87,9 +88,7 @@ def launch(context: jobs.Context, stage: Stage, replays: Sequence[Replay], solve
 
 def run(context: jobs.Context) -> dict[str, Any]:
     payload = context.job.payload
-    replay = Replay.objects.select_related(
-        "version__trace__footprint__start", "version__golden__trace", "snapshot"
-    ).get(pk=payload["replay"])
+    [replay] = _with_its_golden(payload["replay"])
     if replay.outcome != Replay.Outcome.PENDING:
         return {}
     is_main = replay.snapshot_id == payload["main"]
@@ -98,14 +97,15 @@ def run(context: jobs.Context) -> dict[str, Any]:
     performance, grade = perform(context, replay, main, payload["play_user"], solver)
     with context.transaction():
         replay.rollout = rollouts.save(context, performance, Trace.Source.REPLAYED)
-        replay.save()
+        prepared.save(replay, "rollout", *_GRADED)
         if grade:
             grading.record(replay, grade)
         golden = replay.version.golden_id
         context.emit("replay", replay=replay.pk, golden=golden, side=replay.side, outcome=replay.outcome)
-        fellows = Replay.objects.filter(job=replay.job_id, verdict=replay.verdict_id)
-        if replay.outcome == Replay.Outcome.FAULT and outage(fellows):
+        has_faulted = replay.outcome == Replay.Outcome.FAULT
+        if has_faulted and outage(Replay.objects.filter(job=replay.job_id, verdict=replay.verdict_id)):
             jobs.cancel_siblings(context.job)
+        jobs.finish(context)
     return {}
 
 
@@ -155,6 +155,12 @@ def observations(replays: Iterable[Replay]) -> list[list[gate.Observation]]:
                 ask = gate.Ask(sides[0].version_id, gate.Purpose(sides[0].purpose), sides[0].stake)
                 waves[-1].append(gate.Observation(ask, seen.get(Replay.Side.OLD), seen.get(Replay.Side.NEW)))
     return waves
+
+
+@prepared.select
+def _with_its_golden(replay_id: int) -> QuerySet[Replay]:
+    related = ("version__trace__footprint__start", "version__golden__trace", "snapshot")
+    return Replay.objects.select_related(*related).filter(pk=replay_id)
 
 
 def _task(replay: Replay, manifest: Manifest, play_user: bool) -> Task:

@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import RestrictedError
+from django.db.models import QuerySet, RestrictedError
 from django.utils import timezone
 
-from runtime import jobs, sealing
+from runtime import jobs, prepared, sealing
 from runtime.models import Job, ModelRole, ModelSetting, provider_choices
 from runtime.providers.programs import PROGRAMS
 from workspaces.access import Access, Permission
@@ -37,13 +37,18 @@ _REGION = re.compile(r"[a-z]{2,4}(-[a-z]+){1,2}-[0-9]{1,2}")
 
 def setting_for(workspace: Workspace, role: str) -> ModelSetting | None:
     """The workspace's own setting, or else an unsaved one for PAWL_MODEL."""
-    return workspace.model_settings.filter(role=role, in_use=True).first() or default_setting(role)
+    return settings_for(workspace, [role])[0]
 
 
 def settings_for(workspace: Workspace, roles: Sequence[str]) -> list[ModelSetting | None]:
     """As `setting_for`, in one query."""
-    own = {setting.role: setting for setting in workspace.model_settings.filter(in_use=True)}
+    own = {setting.role: setting for setting in in_use(workspace.pk)}
     return [own.get(role) or default_setting(role) for role in roles]
+
+
+@prepared.select
+def in_use(workspace_id: int) -> QuerySet[ModelSetting]:
+    return ModelSetting.objects.filter(workspace=workspace_id, in_use=True).order_by("pk")
 
 
 def default_setting(role: str) -> ModelSetting | None:

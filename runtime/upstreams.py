@@ -14,8 +14,7 @@ class Upstreams:
     """A workspace's settings, read once."""
 
     def __init__(self, workspace: Workspace) -> None:
-        own = workspace.model_settings.filter(in_use=True).order_by("pk")
-        others = {setting.role: setting for setting in own}
+        others = {setting.role: setting for setting in roles.in_use(workspace.pk)}
         self.solver = others.pop(ModelRole.SOLVER, None) or roles.default_setting(ModelRole.SOLVER)
         self._settings = [*filter(None, [self.solver]), *others.values()]
 

@@ -3,6 +3,9 @@
 from contextlib import suppress
 from typing import Literal
 
+from django.db.models import QuerySet
+
+from runtime import prepared
 from skills import hunks, merging
 from skills.files import Files, changed_paths
 from skills.manifest import load_manifest
@@ -17,12 +20,17 @@ _LOOKED_AT = 10
 def beneath(edit: Edit) -> list[Edit]:
     """The open edits that this one rests on, lowest first."""
     found = []
-    below = Edit.objects.filter(children=edit).first()  # Not `edit.parent`, whose state may be stale.
+    below = next(iter(_parent_of(edit.pk)), None)  # Not `edit.parent`, whose state may be stale.
     while below:
         if below.state in Edit.OPEN:
             found.append(below)
         below = below.parent
     return found[::-1]
+
+
+@prepared.select
+def _parent_of(edit_id: int) -> QuerySet[Edit]:
+    return Edit.objects.filter(children=edit_id)
 
 
 def stacked(workspace: Workspace, main: str, edits: list[Edit]) -> Files:

@@ -3,7 +3,8 @@ from contextlib import ExitStack
 
 import pytest
 from django.db import connection, transaction
-from django.test import TransactionTestCase
+from django.test import TransactionTestCase, modify_settings
+from django.test.client import ClientHandler
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 from rest_framework.test import APIClient
@@ -31,6 +32,9 @@ def _empty_tables(_case):
 
 
 TransactionTestCase._fixture_teardown = _empty_tables
+# With it, each test client would list the static files, and start an event loop for every request.
+_without_static_files = modify_settings(MIDDLEWARE={"remove": "servestatic.middleware.ServeStaticMiddleware"})
+ClientHandler.load_middleware = _without_static_files(ClientHandler.load_middleware)
 
 
 @pytest.hookimpl(trylast=True)

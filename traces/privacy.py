@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
-from runtime import openai_form, sealing
+from runtime import openai_form, prepared, sealing
 from runtime.chat import Message
 from skills import patterns
 from traces.masking import PRESETS, Masker
@@ -22,7 +23,12 @@ MOST_MASKS = 50
 
 
 def masker_of(workspace: Workspace) -> Masker:
-    return Masker(masking_key(workspace), dict(workspace.masks.order_by("pk").values_list("name", "pattern")))
+    return Masker(masking_key(workspace), dict(_patterns(workspace.pk)))
+
+
+@prepared.select
+def _patterns(workspace_id: int) -> QuerySet[Mask, tuple[str, str]]:
+    return Mask.objects.filter(workspace=workspace_id).order_by("pk").values_list("name", "pattern")
 
 
 def masking_key(workspace: Workspace) -> bytes:
