@@ -72,7 +72,9 @@ class _Search:
         self._outcomes = [(memory.moves[past.number], past.kept) for past in brief.past if past.number in memory.moves]
         tasks = {task.id: task for task in brief.examples if task.target.strip()}
         failures = [(tasks[c.task], c.output.strip()) for c in brief.shown if not c.passed and c.task in tasks]
-        self._now = Situation(corpus, failures, brief.capsules, Random(f"{brief.seed} {brief.generation}"))
+        changed = max((past.number for past in brief.past if past.kept), default=0)
+        passed = {c.task: c.passed for c in (*brief.capsules, *brief.shown) if c.generation >= changed}
+        self._now = Situation(corpus, failures, passed, Random(f"{brief.seed} {brief.generation}"))
 
     def steps(self) -> Iterator[tuple[str, Sheet]]:
         """Likeliest first. The caller takes the first that is new."""

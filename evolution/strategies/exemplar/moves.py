@@ -1,17 +1,16 @@
 """The ways to change a sheet. Each offers ever larger changes, and the search takes as much as it has room for."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from random import Random
 
-from evolution.strategies.contract import Capsule
 from evolution.strategies.exemplar.mining import Corpus
 from evolution.strategies.exemplar.sheet import Example, Sheet
 from evolution.task import Task
 
-FIRST_CUES = 4
+FIRST_CUES = 3
 MOST_CUES = 12
 _NEAR = 3
 """An example is drawn from among this many of the best, so that a rejected one is not offered for ever."""
@@ -22,15 +21,18 @@ class Situation:
     corpus: Corpus
     failures: Sequence[tuple[Task, str]]
     """Each with what the agent said."""
-    capsules: Sequence[Capsule]
+    passed: Mapping[str, bool]
+    """For each task that has been tried since the sheet last changed."""
     random: Random
 
+    def misses(self) -> Counter[str]:
+        """By label. Those of this generation's failures count double."""
+        failed = [task for task in self.corpus.tasks if not self.passed.get(task.id, True)]
+        return Counter(task.target.strip() for task in (*failed, *(task for task, _ in self.failures)))
+
     def weakest_labels(self) -> list[str]:
-        targets = {task.id: task.target.strip() for task in self.corpus.tasks}
-        latest = {capsule.task: capsule.passed for capsule in self.capsules}
-        failed = Counter(targets.get(task) for task, passed in latest.items() if not passed)
-        now = {task.target.strip() for task, _ in self.failures}
-        return sorted(self.corpus.labels, key=lambda label: (label not in now, -failed[label]))
+        misses = self.misses()
+        return sorted(self.corpus.labels, key=lambda label: -misses[label])
 
     def unused(self, tasks: Sequence[Task], sheet: Sheet) -> list[Task]:
         """Never a failure itself: a candidate is first tried on those, and must not pass by rote."""
@@ -48,8 +50,14 @@ def list_labels(sheet: Sheet, now: Situation) -> Iterator[Sheet]:
 
 
 def add_rules(sheet: Sheet, now: Situation) -> Iterator[Sheet]:
+    """Only for labels that are missed, unless most tasks are. A needless rule distracts a small model."""
+    misses, mostly_fails = now.misses(), 2 * sum(now.passed.values()) <= len(now.passed)
     for label in now.weakest_labels():
-        if label not in sheet.rules and (cues := now.corpus.cues(label, FIRST_CUES)):
+        if (
+            (misses[label] or mostly_fails)
+            and label not in sheet.rules
+            and (cues := now.corpus.cues(label, FIRST_CUES))
+        ):
             yield (sheet := sheet.with_rule(label, cues))
 
 

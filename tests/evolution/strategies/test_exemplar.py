@@ -75,6 +75,16 @@ def test_labels_that_mean_nothing_are_learned_in_a_few_generations(labels, gener
     assert failures(files, tickets(labels, 3, seed=1), reader) == []
 
 
+def test_an_agent_that_mostly_passes_gets_rules_only_for_the_labels_that_it_misses():
+    tasks = tickets(4, 6)
+    listed = EXEMPLAR.propose(brief_of(SORTER, examples=tasks), None).files
+    capsules = [Capsule(task.id, task.input, "Q0", task.target != "Q2") for task in tasks]
+
+    proposal = EXEMPLAR.propose(brief_of(listed, capsules[12:13], examples=tasks, capsules=capsules), None)
+
+    assert Page.read(text_of(proposal, *SORTER)).sheet.rules == {"Q2": ("w2x0", "w2x1", "w2x2")}
+
+
 def test_it_finds_what_fits_a_model_that_reads_little_and_what_fits_the_cap():
     def tiny(prompt, text):
         return reader(prompt, text) if len(prompt) < 500 else ""
