@@ -24,6 +24,7 @@ import redis
 
 from bench.site import Site
 from tests.data import unavailable
+from tests.processes import children_of, have_ended
 from tests.services import free_port
 from tests.threads import until
 
@@ -91,12 +92,12 @@ class Team:
             children = []
             if name == "postgresql":
                 process.send_signal(signal.SIGSTOP)  # So that it starts no more of them.
-                children = [pid for pid in _pids() if _status(pid)[1] == process.pid]
+                children = children_of(process.pid)
             for pid in (*children, process.pid):
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
             process.wait()
-            until(lambda: all(_status(pid)[0] in ("gone", "Z") for pid in children))
+            until(lambda: have_ended(children))
         if name == "web":
             self.site.stop()
 
@@ -156,15 +157,3 @@ def make_cluster(folder, user, password):
     options = [f"--username={user}", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--no-locale"]
     subprocess.run([initdb, "--no-sync", *options, "data"], check=True, stdout=subprocess.DEVNULL, **how)
     return [initdb.with_name("postgres"), "-D", "data"], how
-
-
-def _pids():
-    return [int(path.name) for path in Path("/proc").glob("[0-9]*")]
-
-
-def _status(pid):
-    """A process's state and its parent's id."""
-    with suppress(FileNotFoundError, ProcessLookupError):
-        state, parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
-        return state, int(parent)
-    return "gone", 0
