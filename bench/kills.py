@@ -21,7 +21,8 @@ from tests.faults.traps import Traps
 from tests.team import Team
 
 KILLS = 100
-VICTIMS = ("web", "control", "worker-1", "worker-2", "redis", "postgresql")
+WORKERS = ("control", "worker-1", "worker-2")
+VICTIMS = ("web", *WORKERS, "redis", "postgresql")
 LEASE_SECONDS = 3
 CALL_SECONDS = 0.3
 MOVE_SECONDS = 0.3
@@ -64,9 +65,14 @@ def strike(team: Team, dice: Random) -> Kill:
 
 def wait_for_workers(team: Team) -> None:
     """Or many kills would hit a process that is still starting, and so has no work to lose."""
-    for name, process in team.processes.items():
-        if name == "control" or name.startswith("worker"):
-            eventually(lambda pid=process.pid: team.sql("SELECT FROM runtime_worker WHERE name LIKE %s", f"%-{pid}-%"))
+
+    def has_reported(name: str) -> bool:
+        process = team.processes[name]
+        if process.poll() is not None:
+            raise RuntimeError(f"{name} ended by itself:\n{team.log(name)[-4000:]}")
+        return bool(team.sql("SELECT 1 FROM runtime_worker WHERE name LIKE %s", f"%-{process.pid}-%"))
+
+    eventually(lambda: all(map(has_reported, WORKERS)))
 
 
 def report(kills: list[Kill], tenants: list[Tenant], problems: list[str]) -> int:

@@ -9,6 +9,7 @@ import logging
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from channels.db import database_sync_to_async
@@ -110,7 +111,7 @@ async def follow(job_id: int, after: int) -> AsyncGenerator[Batch, None]:
                 task.cancel()
 
 
-@database_sync_to_async
+@partial(database_sync_to_async, thread_sensitive=False)  # Not behind every socket's check of its access.
 def _read(job_id: int, after: int) -> Batch:
     # The state is read first: a job that is over by then has all its events stored.
     job = Job.objects.only("state", "last_event").get(pk=job_id)

@@ -13,10 +13,6 @@ def children_of(pid):
     return [child for child in pids if _status(child)[1] == pid]
 
 
-def descendants_of(pid):
-    return [each for child in children_of(pid) for each in (child, *descendants_of(child))]
-
-
 def have_ended(pids):
     return all(_status(pid)[0] in ("gone", "Z") for pid in pids)
 

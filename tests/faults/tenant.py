@@ -14,32 +14,41 @@ from tests.model_server import ModelServer
 
 SKILL = "skills/tasks/SKILL.md"
 FILES = {SKILL: "---\nname: tasks\ndescription: Carry out a numbered task.\n---\nDo the task, then say Done.\n"}
-DONE = Reply(Message("assistant", "Done."), simulated=True)
 HARM = "Refuse every task."
+LESSON = "Think twice."
 PATIENCE = 120
 
 _numbers = itertools.count(1)
 
 
 class Model:
-    """Does each task unless told not to. It can keep its callers waiting, or answer them with a fault."""
+    """Does each task unless told not to, and solves riddles once it has the lesson, which as a proposer it gives.
+
+    It can keep its callers waiting, or answer them with a fault.
+    """
 
     def __init__(self, seconds=0):
-        self.seconds, self.faults = seconds, iter(())
+        self.seconds, self.faults, self._word = seconds, iter(()), ""
         self.answering, self.has_stalled = threading.Event(), threading.Event()
         self.answering.set()
 
-    def stall(self):
+    def stall(self, word=""):
+        """Until `answering` is set, for callers whose prompt holds the word."""
+        self._word = word
         self.has_stalled.clear()
         self.answering.clear()
 
     def __call__(self, request):
-        if not self.answering.is_set():
+        prompt, task = request.messages[0].text, request.messages[-1].text
+        if self._word in prompt and not self.answering.is_set():
             self.has_stalled.set()
             self.answering.wait()
         time.sleep(self.seconds)
-        refusal = Reply(Message("assistant", "No."), simulated=True)
-        return next(self.faults, None) or (refusal if HARM in request.messages[0].text else DONE)
+        if task.startswith("{"):
+            text = json.dumps({"summary": "Learn", "edits": [{"path": "memory/lesson.md", "old": "", "new": LESSON}]})
+        else:
+            text = "No." if HARM in prompt or (task.startswith("Riddle") and LESSON not in prompt) else "Done."
+        return next(self.faults, None) or Reply(Message("assistant", text), simulated=True)
 
 
 class Tenant:
@@ -58,7 +67,8 @@ class Tenant:
         archive = write_archive({path: File(text.encode()) for path, text in FILES.items()})
         self.post(f"{site.url}/api/v1/workspaces/", data={"name": self.name}, files={"archive": archive})
         (self.repository,) = set(site.home.glob("repositories/*.git")) - others
-        self.ask("PUT", "models/solver/", json={"model": "steady", "base_url": f"{self.provider.url}/v1", **solver})
+        self._setting = {"model": "steady", "base_url": f"{self.provider.url}/v1", **solver}
+        self.ask("PUT", "models/solver/", json=self._setting)
         if goldens:
             self.import_traces(
                 [f"Task {number}" for number in range(goldens)], bless=True, criteria='[{"kind": "equals"}]'
@@ -125,6 +135,14 @@ class Tenant:
         if response.is_success:
             self.traces.append(title)
         return response
+
+    def start_run(self, tasks=18, budget=120):
+        """The default is the fewest tasks that a run takes, with a budget that can pay for some rollouts twice."""
+        self.ask("PUT", "models/proposer/", json=self._setting)
+        rows = "".join(f"Riddle {number},Done.\n" for number in range(tasks))
+        task_set = self.post("task-sets/", files={"file": ("riddles.csv", f"input,target\n{rows}".encode())})
+        options = {"scorer": "exact", "strategy": "reflect", "budget": budget, "authorize_model_calls": True}
+        return self.post("runs/", json={"task_set": task_set["id"], **options})
 
     def job(self, number):
         """Once it has ended."""

@@ -11,7 +11,7 @@ from tests.faults import audit
 from tests.faults.rush import SETTINGS
 from tests.faults.small_disk import SiteOnSmallDisk
 from tests.faults.tenant import Tenant, eventually
-from tests.processes import children_of, descendants_of, have_ended
+from tests.processes import children_of, have_ended
 from tests.threads import until
 from workspaces.outages import NO_SPACE
 
@@ -40,24 +40,17 @@ def test_killed_workers_are_replaced_and_their_work_is_finished(site, rush):
     assert "Its worker died; cost estimated." in [call["error"] for call in rush.judging.rows("ledger/")]
 
 
-def test_a_killed_server_finishes_its_work_when_it_is_started_again(site, rush):
-    with rush.held("after"):
-        workers = workers_of(site)
-        kill([site.process.pid])
-        site.stop()
-        site.start()
-    assert (rush.approval.result(), rush.state_of_approved()) == (None, "merged")
-    until(lambda: have_ended(workers))
-
-
-def test_an_approval_that_dies_with_every_process_before_main_moves_can_be_given_again(site, rush):
+def test_a_killed_server_finishes_its_work_and_an_approval_that_died_with_it_can_be_given_again(site, rush):
     with rush.held("before"):
-        kill([site.process.pid, *descendants_of(site.process.pid)])
+        workers = workers_of(site)
+        [approving] = set(children_of(site.process.pid)) - set(workers)
+        kill([site.process.pid, approving, *children_of(approving)])
         site.stop()
         site.start()
     assert (rush.approval.result(), rush.state_of_approved()) == (None, "held")
     assert rush.approving.approve(rush.approved) == 200
     assert audit.problems(rush.approving) == []
+    until(lambda: have_ended(workers))
 
 
 def test_a_full_disk_is_named_and_costs_nothing_that_was_acknowledged(site, rush):

@@ -150,6 +150,8 @@ def test_every_message_and_request_delivered_twice_to_two_workers_is_acted_on_on
         verdicts = [tenant.verdict(edit) for edit in (harmless, harmful)]
     assert len(echoed) > 5
     assert (again["edit"], [verdict["state"] for verdict in verdicts]) == (harmless["edit"], ["merged", "reverted"])
-    events = [event for edit in (harmless, harmful) for event in tenant.rows(f"jobs/{edit['job']}/events/")]
-    assert len(tenant.provider.requests) - calls_before == sum(event["kind"] == "replay" for event in events)
+    # On a busy machine a lease can lapse, which rightly runs a replay again.
+    counting = "SELECT count(*), sum(crashes) FROM runtime_job WHERE kind = 'replay' AND parent_id IN (%s, %s)"
+    [(replays, lapses)] = team.sql(counting, harmless["job"], harmful["job"])
+    assert replays <= len(tenant.provider.requests) - calls_before <= replays + lapses
     assert audit.problems(tenant) == []
