@@ -3,7 +3,7 @@
 import random
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from evolution.strategies.placing import PROMPT
@@ -71,30 +71,31 @@ def _lessons(material: Material, dice: random.Random, known: str = "") -> list[s
     """The commonest first, though whatever was rejected before comes last."""
     examples = material.get("examples", ())
     studied = [example for example in examples if example["score"] < 1] or examples
-    counts = Counter(line for example in studied for line in _instructions(example, examples, dice))
+    counts = Counter(line for example in studied for line in _instructions(example, material, dice))
     rejected = "\n".join(each["diff"] for each in material.get("rejected", ()))
     fresh = [line for line in counts if line not in known]
     return sorted(fresh, key=lambda line: (line in rejected, -counts[line]))
 
 
-def _instructions(example: Material, examples: Sequence[Material], dice: random.Random) -> list[str]:
+def _instructions(example: Material, material: Material, dice: random.Random) -> list[str]:
     feedback = example["feedback"].strip()
     if example["score"] >= 1:
-        return [f"When the task mentions {_cue(example, examples, dice)}, answer “{one_line(example['output'], 80)}”."]
+        return [f"When the task mentions {_cue(example, material, dice)}, answer “{one_line(example['output'], 80)}”."]
     if wanted := _ANSWER.match(feedback):
-        return [f"When the task mentions {_cue(example, examples, dice)}, answer “{wanted[1]}”."]
+        return [f"When the task mentions {_cue(example, material, dice)}, answer “{wanted[1]}”."]
     if wanted := _WANTED.match(feedback):
         return [f"The answer must {one_line(wanted[1], 300)}"]
     return [f"Avoid this fault: {one_line(line, 300)}" for line in feedback.splitlines()[:3] if line.strip()]
 
 
-def _cue(example: Material, examples: Sequence[Material], dice: random.Random) -> str:
-    """A word of its input that the examples of its pattern share, and the others lack."""
-    votes: Counter[str] = Counter()
-    for other in examples:
+def _cue(example: Material, material: Material, dice: random.Random) -> str:
+    """A word of its input that the examples of its pattern share, and that the others and the skills lack."""
+    described = topic_words(" ".join(material.get("skills", {}).values()))
+    votes = Counter(dict.fromkeys(described, -len(material["examples"])))
+    for other in material["examples"]:
         votes.update(dict.fromkeys(topic_words(other["input"]), 1 if _pattern(other) == _pattern(example) else -1))
     words = topic_words(example["input"])
-    return words[max(words, key=lambda term: (votes[term], dice.random()))] if words else "anything"
+    return words[max(words, key=lambda term: (votes[term], term.isalpha(), dice.random()))] if words else "anything"
 
 
 _RULES: dict[str, Callable[[Material, random.Random], Answer]] = {
