@@ -1,23 +1,21 @@
 """Writing one workspace to a file."""
 
 import tempfile
-from collections.abc import AsyncIterator, Collection
+from collections.abc import Collection
 from functools import partial
 from typing import IO
 
-from asgiref.sync import sync_to_async
 from django.conf import settings
 from django.db.models import Model
 from django.http import StreamingHttpResponse
 from django.utils import timezone
-from django.utils.http import content_disposition_header
 
 from operations.archives import container, repositories, scope, stored, tables, upgrading
 from operations.archives.container import Header, Row
 from skills.repositories import repository_of
 from traces import privacy
 from workspaces.access import Access, Permission
-from workspaces.limits import MIB
+from workspaces.downloads import zip_response
 from workspaces.models import User
 
 
@@ -43,17 +41,7 @@ def download(access: Access) -> StreamingHttpResponse:
     """Written whole before it is sent, so that a failure is an error and a slow reader holds no snapshot open."""
     file = tempfile.TemporaryFile(dir=settings.PAWL_HOME)  # noqa: SIM115 - It outlives this call.
     write(access, file)
-    name = f"{access.workspace.name}-{timezone.now():%Y-%m-%d}.pawl"
-    headers = {"Content-Length": str(file.tell()), "Content-Disposition": content_disposition_header(True, name) or ""}
-    return StreamingHttpResponse(_chunks(file), content_type="application/zip", headers=headers)
-
-
-async def _chunks(file: IO[bytes]) -> AsyncIterator[bytes]:
-    """Under ASGI, Django would read all of a FileResponse into memory first."""
-    with file:
-        file.seek(0)
-        while chunk := await sync_to_async(file.read, thread_sensitive=False)(MIB):
-            yield chunk
+    return zip_response(file, f"{access.workspace.name}-{timezone.now():%Y-%m-%d}.pawl", file.tell())
 
 
 def _outward(model: type[Model], exported: Collection[type[Model]]) -> dict[str, bool]:

@@ -12,6 +12,7 @@ Translate = Callable[[str, int], int]
 _VERSION, _TRACE = "traces.GoldenVersion", "traces.Trace"
 
 PATHS: Mapping[tuple[str, str], Mapping[str, str]] = {
+    ("evolution.StoredTask", "content"): {"context.golden": _VERSION},
     ("judging.Verdict", "choices"): {"#": _VERSION},
     ("judging.Verdict", "history"): {"#": _VERSION},
     ("judging.Verdict", "fixed"): {"*": _VERSION},

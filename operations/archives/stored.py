@@ -11,6 +11,7 @@ from django.db.models.functions import Cast
 
 from operations.archives.container import Damaged, Reader, Writer
 from runtime.models import Job
+from workspaces.errors import Conflict
 
 UPLOADS = "uploads"
 """Its files are deleted as soon as they are used. Those that last are named FOLDER/WORKSPACE_KEY/…"""
@@ -54,7 +55,7 @@ def load(archive: Reader, undo: ExitStack, old_key: str = "", new_key: str = "")
         if default_storage.exists(target):
             if default_storage.size(target) == size:  # The install is moving, and its storage stays.
                 continue
-            default_storage.delete(target)  # Half written, by a restore that was killed.
+            raise Conflict(f"The storage already holds another {target}. Nothing was changed. Use an empty storage.")
         undo.callback(default_storage.delete, target)
         with archive.open(f"storage/{name}") as member:
             file = File(member)
@@ -64,7 +65,7 @@ def load(archive: Reader, undo: ExitStack, old_key: str = "", new_key: str = "")
 
 def _walk(folder: str) -> Iterator[str]:
     folders, files = _listing(folder)
-    yield from (f"{folder}/{name}" for name in files)
+    yield from (f"{folder}/{name}" for name in files if not name.endswith(".draft"))  # Still being written.
     for name in folders:
         yield from _walk(f"{folder}/{name}")
 

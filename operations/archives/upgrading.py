@@ -11,9 +11,10 @@ from pathlib import Path
 from django.apps import apps
 from django.apps.registry import Apps
 from django.conf import settings
+from django.core.management import call_command
 from django.db import DEFAULT_DB_ALIAS, connection, connections
-from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.utils import ConnectionHandler
 
 from operations.archives import container, tables
@@ -62,14 +63,13 @@ def _migrate(archive: Reader, then: Apps) -> None:
         for model in tables.models_of(then):
             if not model._meta.auto_created:
                 editor.create_model(model)
-    recorder = MigrationExecutor(connection).recorder
+    recorder = MigrationRecorder(connection)
     with tables.loading():
         for model in tables.models_of(then):
             tables.load(model, archive.rows(model._meta.label))
     for migration in archive.header.migrations:
         recorder.record_applied(*migration)
-    executor = MigrationExecutor(connection)
-    executor.migrate(executor.loader.graph.leaf_nodes())
+    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
 @contextmanager

@@ -84,7 +84,7 @@ def test_an_install_comes_back_whole_and_moves_to_postgresql_and_back(shop, mode
                 if isinstance(highest := model._base_manager.values_list("pk", flat=True).order_by("pk").last(), int):
                     taken = team.execute("SELECT nextval(pg_get_serial_sequence(%s, 'id'))", [model._meta.db_table])
                     assert taken.fetchone() == (highest + 1,), model
-            assert team.execute("SELECT count(*) FROM traces_trace WHERE words @@ 'refunded'").fetchone() == (3,)
+            assert team.execute("SELECT count(*) FROM traces_trace WHERE words @@ 'refund'").fetchone() == (3,)
         assert pawl("backup", tmp_path / "team.pawl")["workspaces"] == 1
     assert (tmp_path / "team.pawl").stat().st_mode & 0o077 == 0
 

@@ -10,6 +10,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import UniqueConstraint
 
+from evolution import task_sets, verifying
 from judging import calibration, reports
 from metrics import examples, surveys
 from operations.archives import imports, references, scope, stored, tables
@@ -19,9 +20,10 @@ from runtime.models import Job
 from skills import edits
 from skills.models import Remote
 from skills.repositories import commit_of, contents_of
+from tests.evolution import rig
 from tests.operations.scenes import LEDGER, altered, everything, exported, live_in
 from tests.scenes import SKILL, adding, bless, judged, line, refund
-from traces import importing, privacy
+from traces import importing, privacy, store
 from traces.folders import blobs, snapshots
 from traces.models import Footprint
 from workspaces.access import Actor
@@ -35,7 +37,6 @@ HOLD_NO_IDS = """
     evolution.Generation: audit memory proposal record
     evolution.Run: checkpoint preflight result settings
     evolution.Sample: attempt skills
-    evolution.StoredTask: content
     judging.Alarm: edits
     judging.Drift: changes
     judging.Opinion: answer
@@ -177,6 +178,23 @@ def test_a_copy_beside_its_original_is_whole_and_goes_its_own_way(shop, model_fo
     assert counts(original) == before
 
 
+def test_a_copy_keeps_its_runs_with_their_evidence(make_workspace, model_for, root, tmp_path):
+    pets = make_workspace(rig.PETS, "pets")
+    model_for(pets, rig.solver)
+    rig.finished(pets, "eval", count=6)
+    bless(pets, refund(1))
+    task_sets.from_goldens(pets)
+
+    copy = imports.read(Actor(root), exported(pets), "copy").workspace
+
+    run = copy.runs.get()
+    assert (run.state, run.job.lane, run.job.payload) == ("done", run.lane, {"run": run.pk})
+    assert str(copy.key) in run.evidence.name
+    assert not verifying.verify(rig.exported(Actor(root).open("copy"), run, tmp_path)).problems
+    [task] = task_sets.tasks_of(copy.task_sets.get(name="goldens"))
+    assert task.context == {"golden": copy.goldens.get().version.pk}
+
+
 def test_another_install_gets_no_secrets_and_starts_no_work(shop, model_for, root, join, settings):
     model_for(shop, "Hello", api_key="made-up-key")
     Remote.objects.create(workspace=shop.workspace, url="http://127.0.0.1:9/a.git", branch="main")
@@ -277,3 +295,4 @@ def test_a_file_of_version_1_opens_through_the_migrations_that_came_after_it(roo
     assert contents_of(workspace).files[SKILL].data.endswith(b"Be brief.\n")
     assert files_left(workspace) == [LEDGER, LEDGER + "refund\n"]
     assert [call.tool for call in workspace.goldens.get().version.cassette] == ["get_order", "refund_order"]
+    assert store.find(workspace, search="refunded").count() == 3
