@@ -1,27 +1,16 @@
-import sys
-from pathlib import Path
-
 import pytest
 
 from evolution.kit import Kit, Setting
-from runtime import jobs, sandbox
+from runtime import jobs
 from runtime.jobs import lifecycle
-from runtime.sandboxing import find_sandbox
 from skills import snapshots
 from skills.files import File
 from skills.repositories import contents_of, create_workspace
-from tests.data import unavailable
 from tests.scenes import SHOP
+from tests.traces.shell import conftest as shell
 from workspaces.access import Actor
 
-
-@pytest.fixture
-def sandboxed(settings):
-    settings.PAWL_SANDBOX_READABLE = (Path(sys.prefix), Path(sys.base_prefix))
-    try:
-        find_sandbox()
-    except sandbox.SandboxUnavailable as error:
-        unavailable(str(error))
+sandboxed = shell.sandboxed
 
 
 def as_files(contents):
