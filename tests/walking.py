@@ -8,7 +8,6 @@ from functools import cache
 
 from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.test import modify_settings
 from django.urls import URLResolver, get_resolver
 from drf_spectacular.generators import SchemaGenerator
 
@@ -18,8 +17,9 @@ from metrics import grading
 from metrics.outputs import Output
 from operations import notifications
 from runtime.chat import Message
-from skills import edits
+from skills import comments, edits
 from skills.archives import write_archive
+from tests.evolution.rig import prepared
 from tests.scenes import SHOP, SKILL, bless, called, drain, files_of, graded_metric, line, refund
 from traces import privacy
 from workspaces import invitations, members
@@ -31,11 +31,6 @@ NAMES = {"name": "shop", "username": "ada", "role": "solver", "path": SKILL, "co
 NAMES |= {"use": "gate", "verb": "approve", "duty": "tools"}
 """What a parameter that is no number must be, to name something. Any other is "1", and names nothing."""
 _METHODS = ("get", "post", "put", "patch", "delete")
-
-
-def without_static_files():
-    """Their middleware is asynchronous, so a test's client would start an event loop for every request."""
-    return modify_settings(MIDDLEWARE={"remove": "servestatic.middleware.ServeStaticMiddleware"})
 
 
 def routes(patterns=None, prefix="/"):
@@ -133,6 +128,8 @@ def furnish(shop, address):
     Drift.objects.create(version=replay.version, replay=replay, changes=moved, ruling=MARKUP, confidence=1)
     triggers.add(shop, "refunds", MARKUP)
     notifications.add(shop, f"{address}/hook")
+    comments.add(shop, edit, MARKUP)
+    prepared(shop)
     privacy.add(shop, "email")
     members.set_role(shop, "ada", "reviewer")
     invitations.invite(shop, "viewer")

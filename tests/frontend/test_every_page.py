@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.data import unavailable
 from tests.in_process import in_process
 from tests.scenes import shop_model
-from tests.walking import API, MARKUP, changed_since, everything_stored, filled, furnish, pages, without_static_files
+from tests.walking import API, MARKUP, changed_since, everything_stored, filled, furnish, pages
 from workspaces import limits, tokens
 from workspaces.access import Actor
 from workspaces.middleware import POLICY
@@ -97,11 +97,10 @@ def urls(django_db_reset_sequences, shop, model_for, monkeypatch):
 
 def test_every_page_keeps_to_the_policy_and_gives_way_to_no_stranger_outsider_or_viewer(urls, root, shop, join):
     """One test, as the crawl is most of the work."""
-    with without_static_files():
-        seen = crawl(browser_of(root), urls.values())
-        assert {url: page.inline for url, page in seen.items() if page.inline} == {}
-        assert f"{SHOP}edits/1/" in seen
-        try_to_get_in(urls, seen, root, join(shop, "viewer").actor.user)
+    seen = crawl(browser_of(root), urls.values())
+    assert {url: page.inline for url, page in seen.items() if page.inline} == {}
+    assert f"{SHOP}edits/1/" in seen
+    try_to_get_in(urls, seen, root, join(shop, "viewer").actor.user)
     open_in_chromium(seen, tokens.sign_in_path(root))
 
 

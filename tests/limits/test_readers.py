@@ -11,6 +11,7 @@ from skills.archives import read_archive, write_archive
 from tests.metrics.packs.asking import findings, outputs_of
 from tests.scenes import SHOP, files_of, line, refund
 from tests.traces.formats.exports import REPLY, SPANS, chat, rows, says, span
+from traces import words
 from traces.folders.data import data_in
 from traces.folders.scanning import scan
 from workspaces.errors import TooLarge
@@ -79,6 +80,11 @@ def test_a_large_file_is_not_read_as_data(monkeypatch, constant):
     assert data_in("book.xlsx", workbook())
     monkeypatch.setattr(f"traces.folders.data.{constant}", 1)
     assert data_in("book.xlsx", workbook()) is None
+
+
+def test_search_reads_the_start_of_a_long_trace(monkeypatch):
+    monkeypatch.setattr(words, "TRACE_CHARACTERS", 4)
+    assert words.of_messages([{"role": "user", "content": "near far"}]) == "near"
 
 
 @pytest.mark.parametrize("module", ["code.reading", "sql.reading", "report.facts", "trace.reading"])

@@ -2,6 +2,7 @@
 
 import pytest
 
+from frontend import paging
 from judging import triggers
 from metrics import curation, examples, grading, notation
 from metrics.output_files import Entry
@@ -77,7 +78,8 @@ def test_a_regular_expression_has_a_length():
         patterns.check("a" * (patterns.PATTERN_LENGTH + 1))
 
 
-def test_a_page_of_a_list_has_a_length_whatever_is_asked(shop, root, api_of):
+def test_a_list_is_paged_and_counted_only_so_far(shop, root, api_of):
     AuditEntry.objects.bulk_create(AuditEntry(workspace=shop.workspace) for _ in range(500))
     page = api_of(root).get("/api/v1/workspaces/shop/audit/?limit=9999").json()
     assert (len(page["results"]), bool(page["next"])) == (500, True)
+    assert [paging.count(AuditEntry.objects.all(), most) for most in (500, 501)] == ["500+", "501"]

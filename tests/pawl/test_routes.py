@@ -22,7 +22,6 @@ from tests.walking import (
     good_request,
     operations,
     schema,
-    without_static_files,
 )
 from workspaces import limits, members
 from workspaces.models import User
@@ -64,8 +63,7 @@ def ask(django_db_reset_sequences, shop, model_for, monkeypatch):
         body = {} if method == "get" else good_request(method, route, **fields)
         return getattr(api, method)(filled(route, **names | (values or {})) + query, **body)
 
-    with without_static_files():
-        yield ask
+    return ask
 
 
 def walk(ask, api, only=bool, methods=("get", *WRITING), **options):
@@ -104,6 +102,7 @@ def test_a_stranger_or_an_outsider_finds_nothing_and_changes_nothing(ask, api_of
     for api in outsiders:
         answers = walk(ask, api, lambda route: not of_workspace(route))
         assert [name for name, answer in answers.items() if b"shop" in answer.getvalue()] == []
+        assert [name for name in other_than(answers, 403, 404) if "<int:" in name] == []
     after = everything_stored()
     assert [table for table, rows in before.items() if after[table][: len(rows)] != rows] == []
 

@@ -6,12 +6,13 @@ import socket
 import pytest
 import schemathesis
 from django.core.wsgi import get_wsgi_application
+from django.test import modify_settings
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
 from tests.scenes import shop_model
-from tests.walking import NAMES, furnish, schema, without_static_files
+from tests.walking import NAMES, furnish, schema
 from workspaces import tokens
 
 EXAMPLES = int(os.environ.get("PAWL_TEST_EXAMPLES", "3"))
@@ -35,7 +36,8 @@ def test_no_request_that_the_schema_suggests_gets_a_server_error(
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
     monkeypatch.setattr(socket.socket, "connect", refuse)
     api = schemathesis.openapi.from_dict(schema())
-    with without_static_files():
+    # Its asynchronous middleware would start an event loop for each request.
+    with modify_settings(MIDDLEWARE={"remove": "servestatic.middleware.ServeStaticMiddleware"}):
         api.app = get_wsgi_application()
 
     @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))

@@ -1,6 +1,5 @@
 """Single sign-on, against a real provider on loopback that checks the client's secret and the nonce."""
 
-
 import httpx2
 import pytest
 from django.test import Client
