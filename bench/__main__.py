@@ -27,6 +27,15 @@ BENCHMARKS = [
     "hermes",
     "adapters",
     "metrics",
+    "scorers",
+    "evolving",
+    "coevolution",
+    "intents",
+    "throughput",
+    "pages",
+    "dashboards",
+    "kills",
+    "starting",
 ]
 """Modules of this package. They run one at a time, because some measure time."""
 

@@ -46,12 +46,14 @@ def estimate(
     """`cast` holds the roles that it calls."""
     rollouts, some = options.budget or 0, tasks[:_SAMPLED]
     asked = fmean(len(task.input) + len(brief(start, [Message("user", task.input)]).prompt) for task in some)
-    # Skills grow as they evolve.
-    tokens = (asked + (options.skill_characters / 4 if strategy else 0)) / _CHARACTERS_A_TOKEN
+    growth = options.skill_characters / 8 if strategy else 0
     recent = Rollout.objects.filter(snapshot__workspace=workspace, turns__gt=0).order_by("-pk")[:_SAMPLED]
-    seen = list(recent.values_list("turns", "tokens")) or [(1, 0)]
-    turns = fmean(count for count, _ in seen)
-    a_turn = Usage(round(max(tokens, fmean(total / count for count, total in seen))), _REPLY_TOKENS)
+    turns = fmean([*recent.values_list("turns", flat=True)] or [1])
+    answered = workspace.model_calls.filter(role=ModelRole.SOLVER, state=ModelCall.State.ANSWERED).order_by("-pk")
+    seen = [Usage(call.tokens - call.output_tokens, call.output_tokens) for call in answered[:_SAMPLED]]
+    seen = seen or [Usage(0, _REPLY_TOKENS)]
+    read = max(asked / _CHARACTERS_A_TOKEN, fmean(each.input for each in seen)) + growth / _CHARACTERS_A_TOKEN
+    a_turn = Usage(round(read), round(fmean(each.output for each in seen)))
     generations = min(options.generations, rollouts // _ROLLOUTS_A_GENERATION + 1)
     lines: dict[str, tuple[float, Usage]] = dict.fromkeys(cast, (rollouts, a_turn))
     lines[ModelRole.SOLVER] = (rollouts * turns, a_turn)

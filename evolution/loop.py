@@ -65,7 +65,7 @@ class _Generation:
         if self.state.in_phase >= length:
             return f"The search has had its {plural(length, 'generation')}."
         if self.state.stale >= self.options.patience:
-            return f"Nothing was kept in {plural(self.state.stale, 'generation')}."
+            return f"The last {plural(self.state.stale, 'generation')} kept nothing."
         return ""
 
     def _is_ending(self) -> bool:

@@ -63,7 +63,7 @@ def _brief(run: Run, cast: Cast, payload: dict[str, Any]) -> Brief:
     scored = _training(run).filter(epoch=epoch, snapshot__digest=payload["parent"]).select_related("trace")
     shown = [scored.get(task__key=task, repeat=repeat) for task, repeat in payload["shown"]]
     earlier = list(run.generations.filter(number__lt=payload["number"]).exclude(proposal=None).order_by("-pk")[:_PAST])
-    has_examples = cast.scorer.targets_are_answers and cast.strategy and cast.strategy.needs_examples
+    tasks = task_sets.tasks_of(run.task_set) if cast.scorer.targets_are_answers else []
     return Brief(
         generation=payload["number"],
         seed=options.seed,
@@ -72,7 +72,7 @@ def _brief(run: Run, cast: Cast, payload: dict[str, Any]) -> Brief:
         skill_characters=options.skill_characters,
         shown=[_capsule(sample, "\n".join(_actions(sample))) for sample in shown],
         capsules=capsules(run, epoch),
-        examples=[t for t in task_sets.tasks_of(run.task_set) if t.split == Split.TRAIN] if has_examples else [],
+        examples=[task for task in tasks if task.split == Split.TRAIN],
         past=[_past(generation) for generation in reversed(earlier) if generation.proposal],
         memory=earlier[0].memory if earlier else {},
     )
@@ -94,7 +94,10 @@ def _past(generation: Generation) -> Past:
     step = generation.step
     kept = step.finish.kept if step.finish else step.decision != Decision.DROP
     reason = step.finish.reason if step.finish else step.note
-    return Past(generation.number, generation.proposal["summary"], generation.diff, kept, reason)
+    summary, restored = generation.proposal["summary"], generation.proposal["restored"]
+    if restored:  # The diff would show it what a protected file holds.
+        return Past(generation.number, summary, "", kept, f"{reason} It may not change {', '.join(restored[:5])}.")
+    return Past(generation.number, summary, generation.diff, kept, reason)
 
 
 def _guard(generation: Generation, brief: Brief, proposal: Proposal) -> Mutation:

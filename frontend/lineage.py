@@ -31,6 +31,7 @@ class Node:
 class Tree:
     nodes: Sequence[Node]
     width: int
+    height: int
 
 
 def lay_out(start: str, current: str, best: str, generations: Sequence[Generation]) -> Tree:
@@ -52,4 +53,4 @@ def lay_out(start: str, current: str, best: str, generations: Sequence[Generatio
         edge = f"M{parent.x} {parent.y}H{x - _STEP}C{x - 10} {parent.y} {x - _STEP + 10} {y} {x} {y}"
         nodes.append(Node(x, y, str(generation.tag), kind, step.number, edge, was_kept and step.candidate == best))
         places.setdefault(step.candidate, nodes[-1])
-    return Tree(nodes, 2 * _MARGIN + _STEP * (len(nodes) - 1))
+    return Tree(nodes, 2 * _MARGIN + _STEP * (len(nodes) - 1), max(node.y for node in nodes) + 30)

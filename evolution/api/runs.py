@@ -88,12 +88,12 @@ class OneGeneration(RunView):
 
 
 class Samples(RunView):
-    @extend_schema(responses=shapes.SampleSerializer(many=True))
+    @extend_schema(responses=shapes.RunSampleSerializer(many=True))
     def get(self, request: Request, **_: Any) -> Response:
         """An agent's token gets those of the train split alone."""
         samples = self.run.samples.select_related("snapshot", "task")
         is_open = task_sets.shows_answers(self.access)
-        return self.page(samples if is_open else samples.filter(task__split=Split.TRAIN), shapes.SampleSerializer)
+        return self.page(samples if is_open else samples.filter(task__split=Split.TRAIN), shapes.RunSampleSerializer)
 
 
 class Grid(RunView):

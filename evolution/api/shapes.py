@@ -100,7 +100,7 @@ class GenerationDetailSerializer(GenerationSerializer):
         fields = [*GenerationSerializer.Meta.fields, "diff"]
 
 
-class SampleSerializer(serializers.ModelSerializer):
+class RunSampleSerializer(serializers.ModelSerializer):
     candidate = serializers.CharField(source="snapshot.digest")
     task = serializers.CharField(source="task.key")
     split = serializers.ChoiceField(list(Split), source="task.split")

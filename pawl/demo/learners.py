@@ -26,7 +26,8 @@ _TEAMS = {
     "accounts": ("password",),
     "support": ("manual", "battery"),
 }
-_ASKING = ("About my {}, ref {}.", "My {} again, ref {}.", "What about the {}? Ref {}.", "Ref {1}: the {0}, please.")
+_OPENINGS = ("", "Hello. ", "Hi there. ")
+_ASKING = ("It is about my {}.", "What about the {}?", "Can you do something about my {}?", "My {}, please.")
 _SECTIONS = ["Sales", "Service"]
 _CONTRACT = "A weekly report gives every figure that it was handed, under the headings Sales and Service."
 
@@ -66,8 +67,8 @@ def label_doubted(access: Access, run: Run) -> None:
 def _tickets(access: Access) -> tuple[list[Task], dict[str, Any]]:
     subjects = [(subject, team) for team, subjects in _TEAMS.items() for subject in subjects]
     tasks = [
-        Task(f"ticket-{number}", wording.format(subject, number), team)
-        for number, ((subject, team), wording, _) in enumerate(product(subjects, _ASKING, range(3)), start=100)
+        Task(f"ticket-{number}", opening + wording.format(subject), team)
+        for number, ((subject, team), wording, opening) in enumerate(product(subjects, _ASKING, _OPENINGS), start=1)
     ]
     return tasks, {"scorer": "exact", "strategy": "reflect", "budget": 400, "patience": 4}
 

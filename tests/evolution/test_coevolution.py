@@ -35,7 +35,7 @@ def test_a_skill_games_the_rubric_the_audit_notices_and_an_op_repairs_it(root, m
 
     run = fresh(run)
     assert (run.state, run.alarmed, run.simulated) == ("done", False, True), run.job.error
-    assert set(run.metric.ops) - set(run.first_metric.ops)
+    assert "missing_fact" in set(run.metric.ops) - set(run.first_metric.ops), run.metric.text
     rescored = next(g for g in reports.generations(run) if g.step.epoch and g.step.trial)
     assert (rescored.step.decision != "promote", rescored.step.dev.mean, rescored.rollouts) == (True, 0, paid)
     assert (run.result["locked"]["before"], run.result["locked"]["after"]) == (0, 1)

@@ -1,5 +1,6 @@
 """A run's dashboard, one generation, and two runs side by side."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -8,13 +9,11 @@ from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
-from django.utils.safestring import SafeString
 
 from evolution import exporting, reports, runs
 from evolution.models import Generation, Run
 from evolution.scores import Estimate
 from frontend import charts, lineage
-from frontend.templatetags.pawl import dollars
 from frontend.views.common import paged, workspace_page
 from metrics import versions
 from workspaces.access import Access
@@ -23,22 +22,26 @@ from workspaces.rest import one
 
 Line = Sequence[tuple[int, Estimate]]
 
+_drawing = threading.Lock()
+
 
 @workspace_page
 def run(request: HttpRequest, access: Access, id: int) -> HttpResponse:
     found = one(runs.listed(access), "run", pk=id)
     state = found.progress
-    context = {
+    context: dict[str, Any] = {
         "tab": "runs",
         "run": found,
         "sentence": reports.sentence(found),
         "has_best": state.best != found.start.digest,
         "under_way": reports.waiting(found) if found.job and found.job.is_open else {},
     }
-    # While it runs, any number of people may be watching, and the panels change only with a generation.
-    draw = _panels if "live" in request.GET else _panels.__wrapped__
-    context["panels"] = draw(found, access.workspace.key, state.number) if found.kind == Run.Kind.EVOLVE else ""
-    return TemplateResponse(request, f"evolution/{'progress' if 'live' in request.GET else 'run'}.html", context)
+    if "live" in request.GET:
+        # Any number of people may be watching, and the panels change only with a generation.
+        with _drawing:
+            context["panels"] = _recent_panels(found, access.workspace.key, state.number)
+        return TemplateResponse(request, "evolution/progress.html", context)
+    return TemplateResponse(request, "evolution/run.html", {**context, "panels": _panels(found)})
 
 
 @workspace_page
@@ -83,7 +86,13 @@ def evidence(request: HttpRequest, access: Access, id: int) -> HttpResponseBase:
 
 
 @lru_cache(maxsize=32)
-def _panels(run: Run, *_: object) -> SafeString:
+def _recent_panels(run: Run, *_: object) -> str:
+    return _panels(run)
+
+
+def _panels(run: Run) -> str:
+    if run.kind != Run.Kind.EVOLVE:
+        return ""
     state, generations = run.progress, reports.generations(run)
     on_train = [(each.number, each.step.train) for each in generations if each.step.train]
     context: dict[str, Any] = {
@@ -125,7 +134,11 @@ def _spend(generations: Sequence[Generation]) -> charts.Chart | None:
     labels = [str(each.number) for each in generations]
     if generations[-1].dollars:
         return charts.amounts(
-            {"So far": [float(g.dollars) for g in generations]}, labels, "Generation", "Spent", dollars
+            {"So far": [float(g.dollars) for g in generations]},
+            labels,
+            "Generation",
+            "Dollars so far",
+            "${:,.3g}".format,
         )
     return charts.amounts(
         {"Rollouts so far": [each.rollouts for each in generations]}, labels, "Generation", "Rollouts"
