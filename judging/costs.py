@@ -83,8 +83,10 @@ def estimate(
 
 def panel(edit: Edit) -> Panel:
     """Everything that was spent on an edit, over all its verdicts."""
-    roots = edit.verdicts.values("job")
-    calls = ModelCall.objects.filter(job__in=Job.objects.filter(Q(pk__in=roots) | Q(parent__in=roots)))
+    # Given these as subqueries, PostgreSQL reads the whole ledger.
+    roots = list(edit.verdicts.values_list("job", flat=True))
+    jobs = list(Job.objects.filter(Q(pk__in=roots) | Q(parent__in=roots)).values_list("pk", flat=True))
+    calls = ModelCall.objects.filter(job__in=jobs)
     labels = {ModelRole.SOLVER: "Replays", **{tier: tier.label for tier in _TIERS}}
     lines = [Line(label, ledger.total(calls.filter(role=role))) for role, label in labels.items()]
     return Panel(

@@ -180,7 +180,7 @@ def _enqueue(access: Access, counts: Mapping[int, int]) -> Job:
 
 
 def _patrols(workspace: Workspace) -> QuerySet[Job]:
-    return workspace.jobs.filter(kind=KIND).order_by("pk")
+    return workspace.jobs.filter(kind=KIND, parent=None).order_by("pk")
 
 
 @receiver(swept)
