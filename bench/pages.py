@@ -62,6 +62,7 @@ def paths(long: int, version: int, middle: int, page: int) -> dict[str, str]:
         "Search: a word in one old trace": f"{shop}traces/?q=zeppelin",
         "Search: words that never meet": f"{shop}traces/?q=parcel+damaged",
         "Search: a prefix": f"{shop}traces/?q=parc*",
+        "Search: a rare prefix": f"{shop}traces/?q=zepp*",
         "Search: a phrase": f"{shop}traces/?q=%22came+damaged%22",
         "Filter: metadata": f"{shop}traces/?q=reward%3D1",
         "Filter: a tool": f"{shop}traces/?q=tool:refund_order",

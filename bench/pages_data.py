@@ -64,8 +64,7 @@ def fill(size: int) -> None:
         for _ in range(2):  # The first time also fills caches.
             with CaptureQueriesContext(connection) as queries:
                 client.get(path)
-        slowest = max(queries, key=lambda query: float(query["time"]))
-        pages[name] = {"path": path, "queries": len(queries), "slowest": slowest}
+        pages[name] = {"path": path, "queries": len(queries)}
     print(json.dumps({"cookies": {name: each.value for name, each in client.cookies.items()}, "pages": pages}))
 
 
@@ -88,6 +87,7 @@ def _fill(access: Access, size: int) -> dict[str, Any]:
     trends.sum_up(workspace)
 
     version = long.golden.version
+    goldens.revise(access, long.golden, retired=True)  # It is here to be shown, not routed.
     parted = Recording((*talk[:-20], *_turn(TURNS)))
     rollout = _rollouts(verdict, [store.draft(workspace, parted, Trace.Source.REPLAYED)])[0]
     fields = {"job": verdict.job, "snapshot": verdict.new, "wave": 0, "ask": 0}

@@ -57,8 +57,7 @@ class Page:
 
     @cached_property
     def total(self) -> str:
-        is_whole = self.number == 1 and not self.has_next
-        return str(len(self.rows)) if is_whole else count(self.listed, self.counted)
+        return count(self.listed, self.counted)
 
     @property
     def previous(self) -> str:

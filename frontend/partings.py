@@ -13,19 +13,19 @@ _LEAST_FOLDED = 3
 
 @dataclass(frozen=True)
 class Side:
-    folded: Sequence[Step]
-    """The start that the two have in common, if it is long."""
+    folded: int
+    """How many steps are left out at the start, which the two have in common."""
     steps: Sequence[Step]
     ending: str = ""
     """The parting, if it comes where this side has already ended."""
 
 
-def beside(left: Sequence[Step], right: Sequence[Step]) -> tuple[Side, Side]:
+def beside(left: Sequence[Step], right: Sequence[Step], *, fold: bool = True) -> tuple[Side, Side]:
     """Marks the first difference. If that is only wording, also marks the first call that differs."""
     sides, endings = (list(left), list(right)), ["", ""]
     first = _first_difference(sides, (Said, Called))
     if first is None:
-        return Side((), left), Side((), right)
+        return Side(0, left), Side(0, right)
     partings = {first: "First difference"}
     if calls := _first_difference(sides, (Called,)):
         partings.setdefault(calls, "First different call")
@@ -36,8 +36,8 @@ def beside(left: Sequence[Step], right: Sequence[Step]) -> tuple[Side, Side]:
             else:
                 endings[side] = label
     _mark_words(sides, first)
-    folds = [place - _CONTEXT if min(first) - _CONTEXT >= _LEAST_FOLDED else 0 for place in first]
-    one, other = (Side(steps[:fold], steps[fold:], end) for steps, fold, end in zip(sides, folds, endings, strict=True))
+    folds = [place - _CONTEXT if fold and min(first) - _CONTEXT >= _LEAST_FOLDED else 0 for place in first]
+    one, other = (Side(cut, steps[cut:], end) for steps, cut, end in zip(sides, folds, endings, strict=True))
     return one, other
 
 

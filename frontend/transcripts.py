@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from runtime.chat import Message
 from skills.manifest import EffectClass, Manifest
@@ -41,8 +42,8 @@ class Said(_Comparable):
 class Called(_Comparable):
     summary: str
     effect_class: EffectClass
-    arguments: str
-    result: str | None
+    asked: str
+    answered: str | None
     status: str
     """Empty, or failed, refused or missed."""
     marked: bool
@@ -56,6 +57,14 @@ class Called(_Comparable):
     @property
     def shown(self) -> str:
         return self.summary
+
+    @cached_property
+    def arguments(self) -> str:
+        return _pretty(self.asked)
+
+    @cached_property
+    def result(self) -> str | None:
+        return None if self.answered is None else _pretty(self.answered)
 
 
 Step = Said | Called
@@ -83,8 +92,8 @@ def lay_out(
             step = Called(
                 summary=effects.describe_call(call.tool, call.arguments),
                 effect_class=EffectClass.READ if own else manifest.effect_of(call.tool),
-                arguments=_pretty(asked.arguments),
-                result=None if call.result is None else _pretty(call.result),
+                asked=asked.arguments,
+                answered=call.result,
                 status=call.unserved or ("failed" if effects.was_rejected(call, manifest) else ""),
                 marked=essence in wanted,
                 screen=screen and _cut_screen(screen),

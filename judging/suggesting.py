@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from judging import selection
 from skills.contents import Contents
 from skills.manifest import EffectClass
 from traces import conversation, effects, goldens, store
-from traces.models import Trace
+from traces.models import Golden, Trace
 from workspaces.models import Workspace
 from workspaces.text import one_line
 
@@ -77,7 +77,8 @@ def _greedy(candidates: Mapping[Trace, set[Feature]], covered: set[Feature], lim
 
 def newest(traces: QuerySet[Trace], count: int) -> QuerySet[Trace]:
     """Of those worth suggesting. A trace whose golden was retired has been turned down once already."""
-    return traces.filter(golden=None, message_count__lte=LONGEST).order_by("-pk")[:count]
+    never_blessed = ~Exists(Golden.objects.filter(trace=OuterRef("pk")))
+    return traces.filter(never_blessed, message_count__lte=LONGEST).order_by("-pk")[:count]
 
 
 def _searches(workspace: Workspace, contents: Contents, known: set[Feature]) -> Iterator[QuerySet[Trace]]:

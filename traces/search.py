@@ -12,6 +12,7 @@ from traces import words
 from traces.models import Trace
 from traces.models.search import build_index, is_indexed
 
+_FEW = 1_000
 _BATCH = 200
 _LONGEST_EXCERPTED = 300  # Messages. Reading fifty longer traces would slow a page of results.
 _AROUND = 70
@@ -23,10 +24,16 @@ class Excerpt:
     found: str
     after: str
 
+    @property
+    def text(self) -> str:
+        return f"{self.before}{self.found}{self.after}"
+
 
 def narrow(traces: QuerySet[Trace], query: words.Query) -> QuerySet[Trace]:
     if query.words or query.prefixes:
-        traces = traces.filter(words__match=query)
+        matching = traces.filter(words__match=query)
+        few = _if_few(matching) if connections[traces.db].vendor == "postgresql" else None
+        traces = matching if few is None else traces.filter(pk__in=few)
     for phrase in query.phrases:
         # Messages are stored as JSON, and a call's arguments and result are often JSON within that.
         spellings = {json.dumps(text, ensure_ascii=False)[1:-1] for text in (phrase, json.dumps(phrase)[1:-1])}
@@ -63,6 +70,16 @@ def prepare(using: str) -> None:
                 Trace.objects.using(using).filter(pk=trace.pk).update(words=trace.find_words())
     with transaction.atomic(using):
         build_index(connection)
+
+
+def _if_few(matching: QuerySet[Trace]) -> list[int] | None:
+    """Asked for the newest matches, PostgreSQL may read back through the traces in the hope of meeting some soon,
+    which for a rare word means reading them all. Asked like this, it plans for every match and uses the index."""
+    sql, parameters = matching.values("pk").query.sql_with_params()
+    with connections[matching.db].cursor() as cursor:
+        cursor.execute(f"WITH found AS MATERIALIZED ({sql}) SELECT * FROM found LIMIT {_FEW + 1}", parameters)
+        ids = [pk for (pk,) in cursor.fetchall()]
+    return ids if len(ids) <= _FEW else None
 
 
 def _has_column(using: str) -> bool:

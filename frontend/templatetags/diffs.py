@@ -11,13 +11,14 @@ from skills.diffs import FileDiff
 
 LINES = 20_000
 """The most that one page shows, over all its files."""
+_A_TABLE = 100  # A browser can put off laying out a whole table, but not some of its rows.
 
 register = template.Library()
 
 
 @register.filter
-def with_rows(diffs: Sequence[FileDiff]) -> Iterator[tuple[FileDiff, SafeString, int]]:
-    """Each file, its rows, and how many of its lines there was no room for."""
+def with_rows(diffs: Sequence[FileDiff]) -> Iterator[tuple[FileDiff, list[SafeString], int]]:
+    """Each file, the rows of each of its tables, and how many of its lines there was no room for."""
     marker, room = Marker(), LINES
     for diff in diffs:
         rows, left_out = [], max(0, sum(len(hunk.lines) for hunk in diff.hunks) - room)
@@ -30,4 +31,5 @@ def with_rows(diffs: Sequence[FileDiff]) -> Iterator[tuple[FileDiff, SafeString,
                     f"<td>{html}</td></tr>"
                     for line, html in marker.lines(lines)
                 ]
-        yield diff, SafeString("".join(rows)), left_out
+        tables = [SafeString("".join(rows[start : start + _A_TABLE])) for start in range(0, len(rows), _A_TABLE)]
+        yield diff, tables, left_out

@@ -87,7 +87,7 @@ def edit(request: HttpRequest, access: Access, number: int) -> HttpResponse:
 
 @workspace_page
 def side_by_side(request: HttpRequest, access: Access, number: int, version: int) -> HttpResponse:
-    """One golden's runs, old beside new. `?old=` and `?new=` choose which of its replays."""
+    """One golden's runs, old beside new. `?old=` and `?new=` choose which, and `?whole` folds nothing."""
     edit = one(access.workspace.edits.all(), "edit", number=number)
     verdict = edit.verdicts.latest()
     row = next(iter(reports.goldens_of(verdict, only=version)), None)
@@ -96,7 +96,8 @@ def side_by_side(request: HttpRequest, access: Access, number: int, version: int
     ran = {str(replay.pk): replay for replay in (*row.old, *row.new) if replay.rollout}
     old = ran.get(request.GET.get("old", "")) or row.telling_old
     new = ran.get(request.GET.get("new", "")) or row.telling_new
-    context = {"edit": edit, "row": row, "old": old, "new": new, **_panes(verdict, row, old, new)}
+    panes = _panes(verdict, row, old, new, fold="whole" not in request.GET)
+    context = {"edit": edit, "row": row, "old": old, "new": new, **panes}
     return TemplateResponse(request, "edits/side_by_side.html", context)
 
 
@@ -135,7 +136,9 @@ def _neighbours(edit: Edit) -> dict[str, Any]:
     }
 
 
-def _panes(verdict: Verdict, row: reports.GoldenReport, old: Replay | None, new: Replay | None) -> dict[str, Any]:
+def _panes(
+    verdict: Verdict, row: reports.GoldenReport, old: Replay | None, new: Replay | None, fold: bool
+) -> dict[str, Any]:
     manifest = snapshots.load(verdict.sides[0]).manifest
     # Until main has a replay to show, the blessed trace stands in for it.
     without = old.rollout.trace if old and old.rollout else row.version.trace
@@ -145,7 +148,7 @@ def _panes(verdict: Verdict, row: reports.GoldenReport, old: Replay | None, new:
     difference = effects.compare(next(found), next(found), row.version.matchers)
     old_steps = transcripts.lay_out(left, manifest, difference.missing, row.version.matchers)
     new_steps = transcripts.lay_out(right, manifest, difference.unexpected, row.version.matchers)
-    sides = partings.beside(old_steps, new_steps or old_steps)
+    sides = partings.beside(old_steps, new_steps or old_steps, fold=fold)
     return {
         "left": sides[0],
         "right": sides[1] if right else None,

@@ -18,7 +18,7 @@ from workspaces.models import AuditEntry
 
 
 def rows_of(old, new):
-    ((_, rows, left_out),) = diff_tags.with_rows(diffs.diff(files_of({"a": old}), files_of({"a": new})))
+    ((_, (rows,), left_out),) = diff_tags.with_rows(diffs.diff(files_of({"a": old}), files_of({"a": new})))
     return re.findall(r"<td>([^\d<].*?|<[di].*?)</td></tr>", rows), left_out
 
 
@@ -60,7 +60,7 @@ def test_transcripts_part_at_their_first_difference_and_fold_what_they_share():
     left, right = beside([Message("system", "Old."), *shared, *refund(8)], [*shared, *refund(8)[:1], *refund(9)[1:]])
     assert marks(left) == [("First difference", "get_order(order=8)")]
     assert right.steps[2].compared == "get_order(order=<ins>9</ins>)"
-    assert (len(left.folded), len(right.folded)) == (12, 11)
+    assert (left.folded, right.folded) == (12, 11)
     assert not any(marks(side) or side.folded for side in beside(shared, shared))
 
 

@@ -38,4 +38,6 @@ for (const field of document.querySelectorAll("[data-draft]")) {
   });
 }
 
-document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+// On a phone, the current tab may lie off the edge.
+const tab = document.querySelector(".tabs [aria-current]");
+tab?.parentElement.scrollTo(tab.offsetLeft - innerWidth / 2, 0);
