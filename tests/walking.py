@@ -22,7 +22,8 @@ from skills.archives import write_archive
 from tests.evolution.rig import prepared
 from tests.scenes import SHOP, SKILL, bless, called, drain, files_of, graded_metric, line, refund
 from traces import privacy
-from workspaces import invitations, members
+from workspaces import invitations, members, tokens
+from workspaces.access import Actor
 
 API = "/api/v1/"
 MARKUP = '<img src=x onerror="alert(1)">'
@@ -131,6 +132,6 @@ def furnish(shop, address):
     comments.add(shop, edit, MARKUP)
     prepared(shop)
     privacy.add(shop, "email")
-    members.set_role(shop, "ada", "reviewer")
+    tokens.issue(Actor(members.set_role(shop, "ada", "reviewer")[0].user))
     invitations.invite(shop, "viewer")
     return {"op": metric.text}

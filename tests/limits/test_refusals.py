@@ -82,4 +82,4 @@ def test_a_list_is_paged_and_counted_only_so_far(shop, root, api_of):
     AuditEntry.objects.bulk_create(AuditEntry(workspace=shop.workspace) for _ in range(500))
     page = api_of(root).get("/api/v1/workspaces/shop/audit/?limit=9999").json()
     assert (len(page["results"]), bool(page["next"])) == (500, True)
-    assert [paging.count(AuditEntry.objects.all(), most) for most in (500, 501)] == ["500+", "501"]
+    assert [paging.count(AuditEntry.objects.filter(action=""), most) for most in (499, 500)] == ["499+", "500"]

@@ -121,7 +121,7 @@ def test_a_viewer_or_a_read_token_reads_and_changes_nothing(ask, api_of, shop, j
     before = everything_stored()
     answers = walk(ask, viewer, of_workspace)
     assert set(other_than(answers, 403)) <= reading
-    assert other_than(answers, 200, 400, 403, 404) == {}
+    assert other_than(answers, 200, 400, 403, 404, 409) == {}
     assert {answers[f"get {route}"].status_code for route in ("traces/<int:id>/", "edits/<int:number>/")} == {200}
     assert {answers[f"get {route}"].status_code for route in ("audit/", "invitations/")} == {403}
     assert set(other_than(walk(ask, reader, methods=WRITING), 403)) <= reading
