@@ -65,6 +65,17 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AlterField(
+            model_name="job",
+            name="parent",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="children",
+                to="runtime.job",
+            ),
+        ),
+        migrations.AlterField(
             model_name="modelcall",
             name="workspace",
             field=models.ForeignKey(
