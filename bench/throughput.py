@@ -18,7 +18,6 @@ from judging.gate import CALIBRATION
 from runtime.chat import ChatRequest, Message, Reply
 from skills.files import File, write_folder
 from tests.team import Team
-from tests.threads import until
 
 NAME = "throughput"
 SKILL = b"---\nname: tasks\ndescription: Carry out a numbered task.\n---\nDo the task, then say Done.\n"
@@ -76,7 +75,10 @@ class Bench:
         for name in self.workers:
             self.team.stop(name)
         self.workers = [self.team.add_worker(slots=slots) for _ in range(workers)]
-        until(lambda: len(self.team.sql("SELECT 1 FROM runtime_worker WHERE slots ? 'rollouts'")) == workers)
+        while len(self.team.sql("SELECT 1 FROM runtime_worker WHERE slots::jsonb ? 'rollouts'")) < workers:
+            if ended := [name for name in self.workers if self.team.processes[name].poll() is not None]:
+                raise RuntimeError(f"A worker did not start:\n{self.team.log(ended[0])}")
+            time.sleep(1)
         self.run(self._few)
 
     def run(self, goldens: Iterable[int] = ()) -> Batch:
@@ -110,7 +112,7 @@ class Bench:
 
 def speed(bench: Bench) -> list[Target]:
     batches = {}
-    for workers, slots in ((1, AT_ONCE), (1, 8), (2, 8), (4, 8)):
+    for workers, slots in ((1, AT_ONCE), (2, AT_ONCE // 2), (1, 8), (2, 8), (4, 8)):
         bench.staff(workers, slots)
         batches[workers, slots] = bench.run()
     rows = [
@@ -124,11 +126,11 @@ def speed(bench: Bench) -> list[Target]:
         for (workers, slots), batch in batches.items()
     ]
     say(table(["Workers", "Most calls at once", "Seconds", "Ideal", "Worker's processor ms a rollout"], rows))
-    wide = batches[1, AT_ONCE]
+    wide = batches[2, AT_ONCE // 2]  # A worker uses one core, and the machine that the targets were set for has two.
     over, speed_up = wide.seconds / wide.ideal(AT_ONCE), batches[1, 8].seconds / batches[4, 8].seconds
     return [
         Target(
-            f"{wide.rollouts:,} rollouts of 500 ms, {AT_ONCE} at once",
+            f"{wide.rollouts:,} rollouts of 500 ms, {AT_ONCE} at once on 2 workers",
             f"at most {MOST_OVER_IDEAL} times the ideal",
             f"{over:.2f} times",
             over <= MOST_OVER_IDEAL,

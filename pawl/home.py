@@ -40,7 +40,7 @@ def generated(name: str, mode: int = 0o600) -> str:
     """A secret that is made up when it is first asked for."""
     path = secrets_folder() / name
     if not path.exists():
-        draft = _private_draft(secrets.token_urlsafe(48), path.parent)
+        draft = _private_draft(secrets.token_hex(32), path.parent)
         try:
             draft.chmod(mode)
             os.link(draft, path)  # Unlike a rename, this lets the first of two starting processes win.

@@ -46,6 +46,11 @@ def join(*, needs_git: bool) -> None:
         time.sleep(1)
 
 
+def check_key() -> None:
+    if (marks := _marks()) and _own_mark() not in marks:
+        raise PawlError("The server has another secret key. Set PAWL_SECRET_KEY to what its `secret_key` file holds.")
+
+
 def _obstacle(needs_git: bool) -> str:
     try:
         executor, marks = MigrationExecutor(connection), _marks()
@@ -58,8 +63,7 @@ def _obstacle(needs_git: bool) -> str:
         return "The database is not up to date. Check PAWL_DATABASE_URL, and start `pawl serve` of this version."
     if not marks:
         return "The server has not used this storage. Give it and its workers the same PAWL_STORAGE_URL."
-    if _own_mark() not in marks:
-        raise PawlError("The server has another secret key. Set PAWL_SECRET_KEY to what its `secret_key` file holds.")
+    check_key()
     if needs_git and not settings.PAWL_REPOSITORIES.is_dir():
         raise PawlError(
             f"{settings.PAWL_HOME} is not the server's PAWL_HOME, and lacks the repositories that the control queue "

@@ -64,12 +64,13 @@ def work(slots: Mapping[str, int], *, schedules: bool = True, supervised: bool =
         for crew in crews:
             crew.wake()
 
-    def hand_back_jobs(*_: Any, **__: Any) -> None:
+    def hand_back_jobs() -> None:
         for crew in crews:
             crew.stop()
         worker.stop()
 
-    signals.worker_shutting_down.connect(hand_back_jobs)
+    # On a thread, since this comes from a signal handler, which may have interrupted `wake` with a lock held.
+    signals.worker_shutting_down.connect(lambda **_: threading.Thread(target=hand_back_jobs).start(), weak=False)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Until Celery has put in its own.
     _keep_leases()
     if has_git and schedules:

@@ -25,7 +25,7 @@ class Job(models.Model):
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="jobs")
     user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
-    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children", db_index=False)
     kind = models.CharField(max_length=40)
     queue = models.CharField(max_length=16, blank=True)
     """Its kind's. The scheduler fills it in for a job that an older Pawl queued."""

@@ -2,7 +2,7 @@
 
 import tarfile
 import threading
-from functools import lru_cache
+from collections import OrderedDict
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -12,9 +12,14 @@ from skills.contents import Contents
 from skills.files import File, Files, digest_of
 from skills.models import Snapshot
 from workspaces.errors import PawlError
+from workspaces.limits import MIB
 from workspaces.models import Workspace
 
+_MOST_KEPT, _MOST_BYTES_KEPT = 64, 512 * MIB
+
 _loading = [threading.Lock() for _ in range(32)]
+_kept: OrderedDict[str, tuple[Contents, int]] = OrderedDict()
+_keeping = threading.Lock()
 
 
 def store(workspace: Workspace, files: Files) -> Snapshot:
@@ -31,12 +36,21 @@ def load(snapshot: Snapshot) -> Contents:
     # A wave starts all at once, and should fetch and parse each snapshot only once, without holding up the others.
     with _loading[hash(name) % len(_loading)]:
         try:
-            return _load(name)
+            entry = _kept.get(name) or _sized(_load(name))
         except (OSError, EOFError, tarfile.TarError) as error:
             raise PawlError(f"A snapshot of the workspace cannot be read from the storage: {error}") from error
+        with _keeping:
+            _kept[name] = entry
+            _kept.move_to_end(name)
+            while len(_kept) > _MOST_KEPT or sum(size for _, size in _kept.values()) > _MOST_BYTES_KEPT:
+                _kept.popitem(last=False)
+    return entry[0]
 
 
-@lru_cache(maxsize=32)
+def _sized(contents: Contents) -> tuple[Contents, int]:
+    return contents, sum(len(file.data) for file in contents.files.values())
+
+
 def _load(name: str) -> Contents:
     # Not through read_archive, which leaves out clutter: a snapshot is exactly what was committed.
     with default_storage.open(name) as stream, tarfile.open(fileobj=stream) as archive:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from django.db import InterfaceError, OperationalError, connection
-from django.db.models import Count, Exists, OuterRef, QuerySet
+from django.db.models import Count, OuterRef, QuerySet
 
 from runtime import prepared
 from runtime.jobs import lifecycle
@@ -47,8 +47,8 @@ class Dealer:
 
 @prepared.select
 def _waiting(queue: str) -> QuerySet[Workspace, int]:
-    queued = Job.objects.filter(state=Job.State.QUEUED, queue=queue, workspace=OuterRef("pk"))
-    return Workspace.objects.filter(Exists(queued)).values_list("pk", flat=True)
+    queued = lifecycle.oldest_first(Job.objects.filter(state=Job.State.QUEUED), queue, OuterRef("pk"))
+    return Workspace.objects.alias(oldest=queued.values("pk")[:1]).filter(oldest__gt=0).values_list("pk", flat=True)
 
 
 @prepared.select

@@ -101,9 +101,12 @@ def _unclaimed(job_id: int) -> QuerySet[Job]:
 
 @cache
 def _oldest_unclaimed(count: int) -> Callable[[str, int], list[Job]]:
-    return prepared.select(
-        lambda queue, workspace: _claimable().filter(queue=queue, workspace=workspace).order_by("pk")[:count]
-    )
+    return prepared.select(lambda queue, workspace: oldest_first(_claimable(), queue, workspace)[:count])
+
+
+def oldest_first(among: QuerySet[Job], queue: str, workspace: Any) -> QuerySet[Job]:
+    """Only the queues' index has this order. Asked plainly, PostgreSQL may read through every job that has ended."""
+    return among.filter(queue=queue, workspace__gte=workspace, workspace__lte=workspace).order_by("workspace_id", "pk")
 
 
 def ready() -> QuerySet[Job]:
@@ -180,4 +183,5 @@ def _resume_if_due(parent_id: int) -> None:
 
 @prepared.select
 def _an_open_child(parent_id: int) -> QuerySet[Job, int]:
-    return Job.objects.filter(parent=parent_id, state__in=Job.OPEN).values_list("pk", flat=True)[:1]
+    """The order, again, keeps PostgreSQL to an index."""
+    return Job.objects.filter(parent=parent_id, state__in=Job.OPEN).order_by("state").values_list("pk", flat=True)[:1]

@@ -62,7 +62,12 @@ class Model:
 @pytest.mark.timeout(400)
 def test_what_the_file_names_judges_a_command_agent_as_no_root_with_no_namespaces():
     model = Model()
-    settings = {"PAWL_MODEL": "openai:m", "PAWL_MODEL_CONCURRENCY": 1, "PAWL_ROLLOUT_SLOTS": 2}
+    settings = {
+        "PAWL_MODEL": "openai:m",
+        "PAWL_MODEL_CONCURRENCY": 1,
+        "PAWL_ROLLOUT_SLOTS": 2,
+        "PAWL_LOG_LEVEL": "INFO",
+    }
     with (
         ModelServer(model) as server,
         compose.up({"worker": 2}, OPENAI_BASE_URL=f"{server.url}/v1", **settings) as project,
@@ -86,6 +91,8 @@ def test_what_the_file_names_judges_a_command_agent_as_no_root_with_no_namespace
         assert max(model.counts) == 1
         assert not list(project.path("/pawl/home", "worker").iterdir())
         logs = {key: project.log(*key) for key in project.processes if key[0] not in ("postgres", "redis")}
+        assert all("Task pawl.wake" in logs["worker", number] for number in (1, 2))  # They did not only poll.
+        assert (secrets / "redis_password").read_text().strip() not in str(logs)
         assert not any(re.search("Traceback|WARNING|ERROR", log) for log in logs.values()), logs
     assert {process.returncode for process in project.processes.values()} == {0}
 

@@ -48,9 +48,15 @@ def bucket(tmp_path_factory):
     options = {
         **ports,
         **dict.fromkeys(["ip", "ip.bind", "s3.ip.bind"], "127.0.0.1"),
-        "dir": ".", "s3.config": "users.json", "s3.port.iceberg": 0, "master.telemetry": "false",
-        "master.peers": "none", "master.volumeSizeLimitMB": 64, "volume.max": 20,
-        "filer.localSocket": "filer.sock", "s3.localSocket": "s3.sock",
+        "dir": ".",
+        "s3.config": "users.json",
+        "s3.port.iceberg": 0,
+        "master.telemetry": "false",
+        "master.peers": "none",
+        "master.volumeSizeLimitMB": 64,
+        "volume.max": 20,
+        "filer.localSocket": "filer.sock",
+        "s3.localSocket": "s3.sock",
     }
     command = [program("weed"), "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
     endpoint, env = f"http://127.0.0.1:{ports['s3.port']}", {"HOME": str(folder), "TMPDIR": str(folder)}
