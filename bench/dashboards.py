@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import aiohttp
@@ -84,6 +85,11 @@ async def watch(tenant: Tenant, run: dict[str, Any], dashboards: Sequence[Dashbo
         return time.time()
 
 
+def processor_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def spread(measure: str, seconds: Sequence[float]) -> list[str]:
     ranked = sorted(seconds)
     return [measure, *(f"{ranked[math.ceil(share * len(ranked)) - 1]:.2f}" for share in (0.5, 0.95, 1))]
@@ -119,16 +125,18 @@ def report(dashboards: Sequence[Dashboard], stored: dict[int, float], began: flo
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="a tenth of the dashboards and of the tasks")
+    parser.add_argument("--quick", action="store_true", help="a run of a tenth of the tasks")
     share = 10 if parser.parse_args().quick else 1
     with ExitStack() as stack:
         team = stack.enter_context(Team(stack.enter_context(tempfile.TemporaryDirectory(prefix="pawl-bench-"))))
         tenant = Tenant(stack, team.site, goldens=0, model=Model(CALL_SECONDS))
-        browsers = (tenant.browser(stack, f"person-{number}") for number in range(DASHBOARDS // share))
+        browsers = (tenant.browser(stack, f"person-{number}") for number in range(DASHBOARDS))
         dashboards = [Dashboard(dict(browser.cookies)) for browser in browsers]
         tenant.model.stall()
         run = tenant.start_run(TASKS // share, budget=2 * TASKS // share)
+        before = processor_seconds(team.processes["web"].pid)
         began = asyncio.run(watch(tenant, run, dashboards))
+        spent = processor_seconds(team.processes["web"].pid) - before
         if error := tenant.job(run["job"])["error"]:
             raise RuntimeError(f"The run failed: {error}")
         events = tenant.rows(f"jobs/{run['job']}/events/")
@@ -137,7 +145,8 @@ def main() -> int:
         "## Open dashboards during a run",
         f"{len(dashboards)} people, each signed in, follow one run through one web process. Each dashboard is a socket "
         f"that fetches the page's live part as live.js does; none is a browser. The model is simulated, and takes "
-        f"{CALL_SECONDS:g} s a call. The dashboards, PostgreSQL, Redis and Pawl share {os.cpu_count()} cores.",
+        f"{CALL_SECONDS:g} s a call. The dashboards, PostgreSQL, Redis and Pawl share {os.cpu_count()} cores. "
+        f"The web process used {spent:.0f} s of processor time.",
     )
     return report(dashboards, stored, began)
 

@@ -9,6 +9,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 
@@ -50,13 +51,13 @@ def stream(tenant: Tenant, dice: Random, enough: threading.Event) -> None:
         enough.wait(1)
 
 
-def strike(team: Team, dice: Random) -> Kill:
+def strike(team: Team, victim: str, dice: Random) -> Kill:
     time.sleep(dice.uniform(0.2, 2))
     [(in_verdict, in_merge)] = team.sql(
         "SELECT EXISTS (SELECT FROM skills_edit WHERE state = 'judging'),"
         " EXISTS (SELECT FROM skills_action WHERE NOT done AND ref = 'refs/heads/main')"
     )
-    team.kill(victim := dice.choice(VICTIMS))
+    team.kill(victim)
     time.sleep(dice.uniform(0, 1))
     team.start(victim)
     wait_for_workers(team)
@@ -105,9 +106,10 @@ def report(kills: list[Kill], tenants: list[Tenant], problems: list[str]) -> int
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a tenth of the kills")
-    parser.add_argument("--seed", default="report", help="draws the victims and the pauses (default: %(default)s)")
+    parser.add_argument("--seed", default="report", help="draws the order and the pauses (default: %(default)s)")
     options = parser.parse_args()
     count, dice, enough = KILLS // 10 if options.quick else KILLS, Random(options.seed), threading.Event()
+    victims = dice.sample(list(islice(cycle(VICTIMS), count)), count)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pawl-bench-")))
         env = {"PAWL_LEASE_SECONDS": str(LEASE_SECONDS), "PATH": Traps(scratch, dawdle=MOVE_SECONDS).path}
@@ -118,7 +120,7 @@ def main() -> int:
         with ThreadPoolExecutor(len(tenants)) as users:
             streams = [users.submit(stream, tenant, Random(dice.random()), enough) for tenant in tenants]
             try:
-                kills = [strike(team, dice) for _ in range(count)]
+                kills = [strike(team, victim, dice) for victim in victims]
             finally:
                 enough.set()
         for each in streams:

@@ -15,16 +15,18 @@ from typing import Any
 from channels.db import database_sync_to_async
 from channels.layers import get_channel_layer
 from django.conf import settings
-from django.db.models import Max
 
 from runtime.jobs import events
 from runtime.models import Job
 from workspaces.models import AuditEntry
+from workspaces.rest import one
 
 logger = logging.getLogger(__name__)
 
 BATCH = 500
 _GATHERING = 0.05
+_RECENT_ENTRIES = 100
+_ENDS_ACCESS = ("token.revoke", "member.", "account.", "password.", "session.", "identity.disconnect")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Batch:
     """Those numbered above `after`, up to `through`."""
     is_open: bool
     audited: int
-    """The newest entry of the audit log. Until that changes, nobody has revoked a token or removed a member."""
+    """The newest of the audit log's recent entries that may have ended someone's access, or 0."""
 
     @property
     def is_full(self) -> bool:
@@ -114,7 +116,9 @@ async def follow(job_id: int, after: int) -> AsyncGenerator[Batch, None]:
 @partial(database_sync_to_async, thread_sensitive=False)  # Not behind every socket's check of its access.
 def _read(job_id: int, after: int) -> Batch:
     # The state is read first: a job that is over by then has all its events stored.
-    job = Job.objects.only("state", "last_event").get(pk=job_id)
+    job = one(Job.objects.only("state", "last_event"), "job", pk=job_id)
     found = list(events.after(job_id, after).values("number", "kind", "data")[:BATCH])
     through = found[-1]["number"] if found else min(after, job.last_event)
-    return Batch(after, through, found, job.is_open, AuditEntry.objects.aggregate(last=Max("pk", default=0))["last"])
+    recent = AuditEntry.objects.order_by("-pk").values_list("pk", "action")[:_RECENT_ENTRIES]
+    audited = next((pk for pk, action in recent if action.startswith(_ENDS_ACCESS)), 0)
+    return Batch(after, through, found, job.is_open, audited)
