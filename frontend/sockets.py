@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import random
 import time
 from contextlib import aclosing, suppress
 from importlib import import_module
@@ -26,6 +27,7 @@ from workspaces.text import storable
 logger = logging.getLogger(__name__)
 
 _FORBIDDEN = 4403
+_POLLS_A_CHECK = 10
 
 
 class JobEvents(AsyncJsonWebsocketConsumer):
@@ -69,13 +71,14 @@ class JobEvents(AsyncJsonWebsocketConsumer):
             await self.close(code)
 
     async def _send_events(self) -> None:
-        """Access is checked again after anything audited, and at each poll, so a socket ends with its owner's right."""
+        """Access is checked again at once after an act that could end it, and now and then for an expiry."""
         audited, due = -1, 0.0
         async with aclosing(feeds.follow(self.route["id"], self.after)) as batches:
             async for batch in batches:
                 if batch.audited != audited or time.monotonic() > due:
                     await self._check_access()
-                    audited, due = batch.audited, time.monotonic() + settings.PAWL_EVENT_POLL_SECONDS
+                    polls = _POLLS_A_CHECK * random.uniform(0.5, 1)  # Or sockets that opened together would queue.
+                    audited, due = batch.audited, time.monotonic() + polls * settings.PAWL_EVENT_POLL_SECONDS
                 for event in batch.events:
                     await self.send_json(event)
 

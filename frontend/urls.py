@@ -1,4 +1,3 @@
-from django.contrib.auth import views as auth
 from django.urls import include, path
 
 from frontend.views import (
@@ -85,7 +84,7 @@ urlpatterns = [
     path("new/", workspaces.new, name="new-workspace"),
     path("w/<name>/", include(workspace)),
     *signing_in.urls,
-    path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
+    path("sign-out/", account.sign_out, name="sign-out"),
     path("account/", account.password, name="account"),
     path("account/identity/", account.identity, name="identity"),
     path("account/tokens/", account.tokens, name="tokens"),

@@ -15,6 +15,14 @@ from workspaces import identities
 from workspaces import tokens as service
 
 
+@require_POST
+def sign_out(request: HttpRequest) -> HttpResponse:
+    actor = actor_of(request)
+    auth.logout(request)
+    actor.audit("session.end")  # Afterwards, since this makes open sockets look for their session.
+    return redirect("sign-in")
+
+
 @page
 def password(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)

@@ -137,7 +137,6 @@ def new_password(user):
 
 
 LOSSES = {
-    "signing out": lambda shop, user: Session.objects.all().delete(),
     "an expired session": lambda shop, user: Session.objects.update(expire_date=timezone.now() - timedelta(1)),
     "a new password": lambda shop, user: new_password(user),
     "a closed account": lambda shop, user: accounts.change(shop.actor, user.username, is_active=False),
@@ -152,6 +151,14 @@ def test_an_open_socket_ends_with_its_owners_right(shop, watch, browser, viewer,
     with watch(bearer(viewer) if "token" in loss else browser) as stream:
         stream.recv(60)
         LOSSES[loss](shop, viewer)
+        assert rest_of(stream) == ([], 4403)
+
+
+def test_signing_out_ends_a_socket_without_waiting_for_the_next_check(watch, browser, client, monkeypatch):
+    monkeypatch.setattr(sockets, "_POLLS_A_CHECK", 10**6)
+    with watch(browser) as stream:
+        stream.recv(60)
+        assert client.post("/sign-out/").url == "/sign-in/"
         assert rest_of(stream) == ([], 4403)
 
 
