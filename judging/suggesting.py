@@ -54,11 +54,11 @@ class Suggestion:
 
 def suggest(workspace: Workspace, contents: Contents, limit: int = 10) -> list[Suggestion]:
     """The best first. Pawl cannot tell whether the agent did well in them: that is for the reviewer."""
-    blessed = workspace.traces.filter(pk__in=goldens.current_versions(workspace).values("trace"))
+    blessed = goldens.current_versions(workspace).values_list("trace", flat=True)
     covered = set().union(*_read(blessed, contents).values())
-    candidates = _read(newest(store.find(workspace), NEWEST), contents)
+    candidates = _read(newest(store.find(workspace), NEWEST).values_list("pk", flat=True), contents)
     for found in list(_searches(workspace, contents, covered.union(*candidates.values())))[:_SEARCHES]:
-        candidates |= _read(newest(found, _A_SEARCH), contents)
+        candidates |= _read(newest(found, _A_SEARCH).values_list("pk", flat=True), contents)
     return _greedy(candidates, covered, limit)
 
 
@@ -90,10 +90,9 @@ def _searches(workspace: Workspace, contents: Contents, known: set[Feature]) -> 
             yield store.find(workspace, tools=[tool])
 
 
-def _read(traces: QuerySet[Trace], contents: Contents) -> dict[Trace, set[Feature]]:
+def _read(ids: Iterable[int], contents: Contents) -> dict[Trace, set[Feature]]:
     found = {}
-    # By their ids, or the database might sort whole conversations.
-    chosen = Trace.objects.filter(pk__in=list(traces.values_list("pk", flat=True)))
+    chosen = Trace.objects.filter(pk__in=list(ids))
     for trace in chosen.select_related("footprint").defer("metadata", "tools", "words").iterator(25):
         found[trace] = set(_features(trace, contents))
         del trace.messages, trace.conversation  # Or thousands of conversations would be in memory at once.

@@ -99,7 +99,10 @@ def find(
 ) -> QuerySet[Trace]:
     """A workspace's traces, replays and written cases apart. Each of `where` is KEY=VALUE, from a trace's metadata.
     `since` and `until` are days in UTC, and both count."""
-    traces = workspace.traces.filter(source__in=[each for each in Trace.LISTED if source in ("", each)])
+    # By exclusion, because given a list of sources SQLite looks each up, and must then sort all that it found.
+    traces = workspace.traces.exclude(source__in=sorted(set(Trace.Source) - set(Trace.LISTED)))
+    if source:
+        traces = traces.filter(source=source)
     if max(len(where), len(tools)) > FILTERS:
         raise Invalid(f"Use at most {FILTERS} filters of a kind at once.")
     for condition in where:

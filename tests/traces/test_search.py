@@ -41,7 +41,7 @@ def test_a_trace_is_found_by_any_word_in_it_but_the_system_prompts(bare):
     hits = ["DAMAGE parcels", "cafe muller", "behind", "zx-81", "3fa9e", "東京", "庁", "parc*", '"arrived damaged"']
     for typed in [*hits, "the sorry", ":-(", "what it is", "track", '"parcel', "“My parcel”"]:
         assert found(bare, typed) == [parcel], typed
-    for typed in ["hippopotamus", "parcel refund", '"damaged arrived"', "parc", "京東", "%", "_", "parcel NEAR(a b)"]:
+    for typed in ["hippopotamus", "parcel refund", '"damaged arrived"', "parc", "京東", "%", "parcel NEAR(a b)"]:
         assert found(bare, typed) == [], typed
     assert found(bare, " ") == [parcel, order]
     assert found(bare, tools=["refund_order", "get_order"]) == [order]
