@@ -11,13 +11,14 @@ from filelock import FileLock, Timeout
 
 from operations.archives import backups
 from operations.archives.container import Header
-from pawl import home, schema
+from pawl import home, joining, schema
 from pawl.settings.environment import variable
 from skills.git_command import GitError
 from workspaces.errors import Conflict, PawlError
 
 
 def back_up(file: IO[bytes], *, with_key: bool) -> Header:
+    joining.check_key()  # A scheduled command easily lacks the server's variables, and would save a useless key.
     with _naming_faults("backup"):
         return backups.write(file, with_key=with_key)
 
@@ -32,7 +33,9 @@ def restore(file: IO[bytes]) -> Header:
     with lock, _naming_faults("restore"):
         backups.require_empty()  # Before migrating, which would change an install that is then refused.
         schema.migrate()
-        return backups.restore(file, None if variable("SECRET_KEY") else _adopt_key)
+        header = backups.restore(file, None if variable("SECRET_KEY") else _adopt_key)
+        joining.publish()
+    return header
 
 
 def _adopt_key(key: str) -> None:
@@ -42,6 +45,7 @@ def _adopt_key(key: str) -> None:
         print(key, file=file, flush=True)
         os.fsync(file.fileno())
     draft.replace(draft.with_suffix(""))
+    settings.SECRET_KEY = key
 
 
 @contextmanager

@@ -37,6 +37,8 @@ def job(request: HttpRequest, access: Access, id: int) -> HttpResponse:
         return TemplateResponse(request, "jobs/progress.html", context)
     if "edit" in job.payload:
         return redirect("edit", name, job.payload["edit"])
+    if "run" in job.payload:
+        return redirect("run", name, job.payload["run"])
     if job.state == Job.State.DONE and "trace" in job.result and not job.result.get("warnings"):
         return redirect("trace", name, job.result["trace"])
     return TemplateResponse(request, "jobs/job.html", context)

@@ -15,6 +15,7 @@ from django.utils.crypto import salted_hmac
 
 from operations.archives import container, repositories, stored, tables, upgrading
 from operations.archives.container import Damaged, Header, Reader
+from skills.models import Snapshot
 from skills.repositories import repository_of
 from workspaces.errors import Conflict
 from workspaces.models import User, Workspace
@@ -31,6 +32,8 @@ def write(file: IO[bytes], *, with_key: bool = True) -> Header:
             "This database holds no install of Pawl. Run this on the server, with its PAWL_HOME and PAWL_DATABASE_URL."
         )
     workspaces, jobs = (registry.get_model(label)._base_manager for label in ("workspaces.Workspace", "runtime.Job"))
+    if Snapshot.objects.exists() and not any(stored.lasting()):
+        raise Conflict("The storage holds none of this install's files. Run this with the server's PAWL_STORAGE_URL.")
     header = Header(kind="backup", migrations=migrations, key_check=_check_of(settings.SECRET_KEY))
     with container.writing(file, header) as writer:
         # Before the snapshot too, or a job that is open in it could end, and delete its upload, before the copy.
@@ -68,8 +71,8 @@ def restore(file: IO[bytes], adopt_key: Callable[[str], None] | None) -> Header:
             undo.callback(shutil.rmtree, path)
         stored.load(archive, undo)
         if key and adopt_key:
-            adopt_key(key)
             undo.callback(adopt_key, settings.SECRET_KEY)
+            adopt_key(key)
         os.sync()  # The rows come last, so that none names a file that a power cut lost.
         _replace_rows(rows)
         undo.pop_all()

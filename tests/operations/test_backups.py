@@ -16,7 +16,7 @@ from django.db.migrations.loader import MigrationLoader
 from filelock import FileLock
 
 from operations.archives import backups, repositories, stored, tables
-from pawl import moving
+from pawl import joining, moving
 from skills import acting, edits
 from skills.models import Action, Edit
 from skills.repositories import commit_of, repository_of
@@ -27,7 +27,7 @@ from tests.services import postgresql
 from tests.threads import at_once
 from traces import importing
 from traces.models import Trace
-from workspaces.errors import Conflict, Invalid
+from workspaces.errors import Conflict, Invalid, PawlError
 from workspaces.models import User, Workspace
 
 
@@ -160,6 +160,11 @@ def test_a_restore_that_could_lose_something_is_refused(shop, new_home, settings
     with FileLock(settings.PAWL_HOME / "serve.lock"), pytest.raises(Conflict, match="Stop it"):
         moving.restore(file)
 
+    storage, settings.MEDIA_ROOT = settings.MEDIA_ROOT, settings.MEDIA_ROOT / "elsewhere"
+    with pytest.raises(Conflict, match="PAWL_STORAGE_URL"):
+        backed_up()
+    settings.MEDIA_ROOT = storage
+
     new_home(keep_folders=True)  # As when only PAWL_DATABASE_URL is new.
     backups.restore(file, None)
     acting.approve(shop, Edit.objects.get())
@@ -167,9 +172,13 @@ def test_a_restore_that_could_lose_something_is_refused(shop, new_home, settings
     with pytest.raises(Conflict, match="holds work that the backup lacks"):
         backups.restore(file, None)
 
+    joining.publish()
+    settings.SECRET_KEY, keys = "another install's", []
+    with pytest.raises(PawlError, match="another secret key"):
+        moving.back_up(io.BytesIO(), with_key=True)
+
     new_home()
     User.objects.create_superuser("admin")
-    settings.SECRET_KEY, keys = "another install's", []
     for refused, adopt, cause in [
         (file, None, "PAWL_SECRET_KEY is not the key"),
         (keyless, keys.append, "without its secret key"),
