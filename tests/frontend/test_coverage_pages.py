@@ -5,9 +5,10 @@ import pytest
 
 from judging import calibration
 from judging.models import Replay
-from tests.frontend.test_pages import MARKUP, browser_of, text_of
+from tests.frontend.test_pages import browser_of, text_of
 from tests.judging.test_coverage import STORE, tracking
 from tests.scenes import SHOP, add_traces, bless, drain, refund, shop_model
+from tests.walking import MARKUP
 from traces.models import Golden
 
 
