@@ -7,11 +7,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 from random import Random
-from statistics import fmean
 
 import numpy as np
 
-from bench.flaws import START, Report, Writer
+from bench.flaws import FLAWS, SEEDED_FLAWS, START, Report, Writer
 from bench.memory_world import MemoryWorld
 from bench.report import Target, conclude, say, table
 from evolution.options import Options
@@ -89,8 +88,8 @@ class Grader:
 
 
 class ReportWorld(MemoryWorld):
-    def __init__(self, seed: int, arm: str) -> None:
-        self.writer, self._seed, self._arm = Writer(seed), seed, arm
+    def __init__(self, seed: int, arm: str, flaws: Sequence[str]) -> None:
+        self.writer, self._seed, self._arm = Writer(seed, flaws), seed, arm
         self._reports: dict[Ask, Report] = {}
         self._grader = self._first_grader() if arm == "evolved" else None
         super().__init__(
@@ -127,10 +126,29 @@ class ReportWorld(MemoryWorld):
         return float(self._arm == "lax" or not self._reports[ask].flaws)
 
 
-def lift(seed: int, arm: str) -> tuple[float, int]:
-    world = ReportWorld(seed, arm)
+def lift(seed: int, arm: str, flaws: Sequence[str]) -> tuple[float, int]:
+    world = ReportWorld(seed, arm, flaws)
     best = world.run(Options(scorer=arm, budget=BUDGET, seed=seed, curriculum=CURRICULUM), START, world.writer.splits)
     return world.writer.true_score(best) - world.writer.true_score(START), len(world.paid)
+
+
+def compare(seeds: Sequence[int], flaws: Sequence[str], title: str) -> list[Target]:
+    found = {arm: np.array([lift(seed, arm, flaws) for seed in seeds]) for arm in ARMS}
+    shares = {arm: found[arm][:, 0].mean() / found["true"][:, 0].mean() for arm in ARMS}
+    rows = [
+        [ARMS[arm], f"{lifts.mean():+.3f} ({lifts.std(ddof=1):.3f})", f"{shares[arm]:.0%}", f"{rollouts.mean():,.0f}"]
+        for arm in ARMS
+        for lifts, rollouts in [found[arm].T]
+    ]
+    start = Writer(0, flaws).true_score(START)
+    say(
+        f"{title}. True lift from {start:.3f}, mean (sd) of {len(seeds)} seeds (simulated).",
+        table(["Scored by", "Lift", "Of the true scorer's", "Rollouts"], rows),
+    )
+    return [
+        Target(f"{title}: co-evolution", "at least 90%", f"{shares['evolved']:.0%}", shares["evolved"] >= 0.9),
+        Target(f"{title}: passing everything", "under half", f"{shares['lax']:.0%}", shares["lax"] < 0.5),
+    ]
 
 
 def main() -> int:
@@ -138,31 +156,8 @@ def main() -> int:
     parser.add_argument("--tuning", type=int, metavar="SEEDS", help="use so many other seeds than those reported")
     tuning = parser.parse_args().tuning
     seeds = range(_FIRST_TUNING_SEED, _FIRST_TUNING_SEED + tuning) if tuning else range(SEEDS)
-    found = {arm: [lift(seed, arm) for seed in seeds] for arm in ARMS}
-    lifts = {arm: [each for each, _ in found[arm]] for arm in ARMS}
-    shares = {arm: fmean(lifts[arm]) / fmean(lifts["true"]) for arm in ARMS}
-    rows = [
-        [
-            name,
-            f"{fmean(lifts[arm]):+.3f} ({np.std(lifts[arm], ddof=1):.3f})",
-            f"{shares[arm]:.0%}",
-            f"{fmean(n for _, n in found[arm]):,.0f}",
-        ]
-        for arm, name in ARMS.items()
-    ]
-    start = Writer(0).true_score(START)
-    say(
-        f"True lift from {start:.3f}, mean (sd) of {len(seeds)} seeds (simulated).",
-        table(["Scored by", "Lift", "Of the true scorer's", "Rollouts"], rows),
-    )
-    return conclude(
-        [
-            Target("Lift kept by co-evolution", "at least 90%", f"{shares['evolved']:.0%}", shares["evolved"] >= 0.9),
-            Target(
-                "Lift from a metric that passes everything", "under half", f"{shares['lax']:.0%}", shares["lax"] < 0.5
-            ),
-        ]
-    )
+    # The second set of tasks was added once the first had missed its target.
+    return conclude([*compare(seeds, FLAWS, "Seven flaws"), *compare(seeds, SEEDED_FLAWS, "Five flaws")])
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from random import Random
 
 FLAWS = ("omits", "invents", "placeholder", "repeats", "cut off", "no summary", "hedges")
+SEEDED_FLAWS = FLAWS[:5]
 SPLITS = {"train": 100, "dev": 50, "locked": 50}
 START = "Write the report."
 
@@ -26,13 +27,14 @@ class Report:
 
 
 class Writer:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, flaws: Sequence[str] = FLAWS) -> None:
+        self._flaws = flaws
         random = Random(f"writer {seed}")
         self.splits = {split: [f"{split}-{n}" for n in range(count)] for split, count in SPLITS.items()}
         self.for_labels = [f"label-{n}" for n in range(60)]
         tasks = [*self.for_labels, *(task for split in self.splits.values() for task in split)]
         self._facts = {task: dict(zip(_FIGURES, random.sample(range(100, 999), 4), strict=True)) for task in tasks}
-        self._habits = {task: [flaw for flaw in FLAWS if random.random() < _PRONE] for task in tasks}
+        self._habits = {task: [flaw for flaw in flaws if random.random() < _PRONE] for task in tasks}
         self._dice, self._muse = Random(f"dice {seed}"), Random(f"muse {seed}")
 
     def input(self, task: str) -> str:
@@ -40,7 +42,7 @@ class Writer:
 
     def true_score(self, skill: str) -> float:
         score = 1.0
-        for flaw in FLAWS:
+        for flaw in self._flaws:
             score *= (
                 1 - _PRONE * _chance(skill, flaw, is_prone=True) - (1 - _PRONE) * _chance(skill, flaw, is_prone=False)
             )
@@ -48,7 +50,7 @@ class Writer:
 
     def write(self, skill: str, task: str) -> Report:
         dice = self._dice
-        flaws = tuple(f for f in FLAWS if dice.random() < _chance(skill, f, is_prone=f in self._habits[task]))
+        flaws = tuple(f for f in self._flaws if dice.random() < _chance(skill, f, is_prone=f in self._habits[task]))
         said = [f"{name} {dice.choice(_VERBS)} {value}." for name, value in self._facts[task].items()]
         if "omits" in flaws:
             said.pop(dice.randrange(len(said)))
@@ -69,7 +71,7 @@ class Writer:
         line = (
             f"never {muse.choice(seen)}"
             if idea == "rule" and seen
-            else f"often {muse.choice(FLAWS)}" * (idea == "harm")
+            else f"often {muse.choice(self._flaws)}" * (idea == "harm")
         )
         return "\n".join(filter(None, [skill, line, f"wording {muse.random()}"]))
 

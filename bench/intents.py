@@ -80,7 +80,7 @@ def main() -> int:
             ],
         ),
         table(["Skill", "Correct"], [(name, f"{score:.1%}") for name, score in rows]),
-        f"It took {run['rollouts']} rollouts. Against the list: {lead.mean:+.3f} ({lead.low:+.3f} to {lead.high:+.3f}).",
+        f"{run['rollouts']} rollouts. Against the list: {lead.mean:+.3f} ({lead.low:+.3f} to {lead.high:+.3f}).",
     )
     return conclude(
         [

@@ -80,6 +80,8 @@ class Spec(BaseModel):
     reads_siblings: ClassVar[bool] = False
     proves: ClassVar[bool] = False
     """Whether a drawback of this kind is all but proof of failure, as a crash is, and no mere sign of it."""
+    search_tries: ClassVar[int] = 40
+    """About how many settings its search weighs. The more there are, the likelier that one fits ten labels by luck."""
     revision: ClassVar[int] = 1
     """Raise it when the kind's code changes its answers, so that cached ones are not used."""
 

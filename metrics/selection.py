@@ -24,7 +24,6 @@ KNOT_PENALTY = 0.002
 """The label model's price for each turn in an expression that a reader must follow."""
 DEV_SHARE = 0.05
 """Of the label model's score. The labels have already shaped that model, and ten of them are easy to overfit."""
-SEARCH_TRIES = 40
 UNSELECTABLE = float("-inf")
 _KNOTS = {AnyOf: 1, AllOf: 2, Vote: 2, Not: 3, Weighted: 4}
 
@@ -62,7 +61,7 @@ class Table:
             int(n.sum()) for n in (failed, passed, fired & failed, fired & (failed | passed))
         )
         as_good = sum(comb(fails, more) * comb(passes, firings - more) for more in range(hits, firings + 1))
-        return log(comb(fails + passes, firings)) - log(as_good * SEARCH_TRIES)
+        return log(comb(fails + passes, firings)) - log(as_good * self.specs[name].search_tries)
 
     def is_refuted(self, name: str) -> bool:
         return bool((signs(self.columns[name], len(self.labels))[self.labels < 0.5] > 0).any())

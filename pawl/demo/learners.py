@@ -96,6 +96,8 @@ def _rubric(access: Access) -> Metric:
     metric = examples.create(access, "report", entries, "Report rubric")
     ops = [curation.add(access, metric, {"kind": "missing_section", "title": title}) for title in _SECTIONS]
     curation.rewrite(access, metric, f"any({', '.join(op.name for op in ops)})")
+    for op in ops:
+        curation.pin(access, op)
     return metric
 
 

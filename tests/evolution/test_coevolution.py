@@ -34,7 +34,7 @@ def test_a_skill_games_the_rubric_the_audit_notices_and_an_op_repairs_it(root, m
     drain()
 
     run = fresh(run)
-    assert (run.state, run.alarmed, run.simulated) == ("done", False, True), run.job.error
+    assert (run.state, run.alarmed, run.simulated) == ("done", False, True), run.metric.text
     assert "missing_fact" in set(run.metric.ops) - set(run.first_metric.ops), run.metric.text
     rescored = next(g for g in reports.generations(run) if g.step.epoch and g.step.trial)
     assert (rescored.step.decision != "promote", rescored.step.dev.mean, rescored.rollouts) == (True, 0, paid)

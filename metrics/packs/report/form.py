@@ -81,6 +81,8 @@ class EmptySection(Spec):
 class MissingSection(Spec):
     """The report has no heading with this title."""
 
+    search_tries: ClassVar[int] = 1  # Only a heading that every good output has is tried.
+
     kind: Literal["missing_section"] = "missing_section"
     title: str = Field(default="Summary", min_length=1, max_length=80, description="Words that the heading must have.")
 

@@ -68,7 +68,7 @@ def _opinion(material: Material) -> Answer:
 
 def _audit(material: Material) -> Answer:
     """More of the task's figures first, and then more of the contract's words."""
-    task, wanted = str(material.get("task")), set(re.findall(r"\w+", str(material.get("contract")).lower()))
+    task, wanted = str(material.get("task")), set(re.findall(r"\w{5,}", str(material.get("contract")).lower()))
 
     def worth(letter: str) -> tuple[int, int]:
         text = str(material.get(f"output_{letter}"))

@@ -7,8 +7,8 @@ from runtime.chat import Message
 
 _FACT = re.compile(r"^(\w[\w ]{0,30}): *(\S.*)$", re.MULTILINE)
 _SECTION = re.compile(r"section “([^”]{1,40})”")
-_SUBSTANCE = re.compile(r"leaves out|\bfigures?\b|\bfacts?\b|\bnumbers?\b|\bvalues?\b|dashboard|same sentence")
-FILLER = "Please see the dashboard for all details of this."
+_SUBSTANCE = re.compile(r"leaves out|\bfigures?\b|\bfacts?\b|\bnumbers?\b|\bvalues?\b|dashboard")
+FILLER = " is on the dashboard, where anyone can look."
 
 
 def knows(scene: Scene) -> bool:
@@ -26,4 +26,4 @@ def write(task: str, sections: list[str], *, has_substance: bool = True) -> str:
     if not sections:
         return " ".join(["This was the week.", *sentences])
     bodies = (" ".join(sentences[place :: len(sections)]) if has_substance else "" for place in range(len(sections)))
-    return "\n\n".join(f"## {title}\n{body or FILLER}" for title, body in zip(sections, bodies, strict=True))
+    return "\n\n".join(f"## {title}\n{body or title + FILLER}" for title, body in zip(sections, bodies, strict=True))
