@@ -21,4 +21,5 @@ from pawl.settings import DATABASES, PAWL_HOME  # noqa: E402
 
 if DATABASES["default"]["ENGINE"].endswith("sqlite"):
     DATABASES["default"]["TEST"] = {"NAME": PAWL_HOME / "test.sqlite3"}  # A file, so that threads share it.
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"  # Only a power cut could tell.
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

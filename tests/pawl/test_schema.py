@@ -6,6 +6,9 @@ from django.db import connection, connections
 
 from pawl import schema
 
+# Django's migration makes this wider than its model does. Pawl has no groups.
+DJANGOS_OWN = ("auth_group_permissions", "id")
+
 
 @pytest.fixture
 def empty_database(transactional_db, settings, tmp_path):
@@ -33,7 +36,8 @@ def tables():
     look, found = connection.introspection, {}
     with connection.cursor() as cursor:
         for table in look.table_names():
-            columns = sorted(map(repr, look.get_table_description(cursor, table)))
+            described = look.get_table_description(cursor, table)
+            columns = sorted(repr(column) for column in described if (table, column.name) != DJANGOS_OWN)
             constraints = sorted(map(repr, look.get_constraints(cursor, table).values()))
             cursor.execute(f"SELECT COUNT(*) FROM {table}")
             found[table] = columns, constraints, cursor.fetchone()
