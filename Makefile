@@ -4,7 +4,8 @@ PYTEST := $(BIN)/python -m pytest
 ON_POSTGRESQL ?= tests/workspaces tests/runtime/test_dispatch.py tests/runtime/test_jobs.py tests/runtime/test_models.py \
 	tests/runtime/test_postgresql.py tests/runtime/test_throttles.py tests/skills/test_acting.py \
 	tests/traces/test_importing.py tests/traces/test_otlp.py tests/traces/capture/test_stitching.py \
-	tests/traces/tools/test_sightings.py tests/judging/test_verdicts.py tests/operations tests/pawl/test_schema.py
+	tests/traces/test_search.py tests/traces/tools/test_sightings.py tests/judging/test_verdicts.py \
+	tests/evolution/test_runs.py tests/operations tests/pawl/test_schema.py
 
 # uv installs in seconds. It does not read pip's configuration, so pip takes over where uv cannot.
 install-with = $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt -e '$(1)' \

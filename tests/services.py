@@ -25,22 +25,11 @@ from tests.threads import until
 @contextmanager
 def postgresql():
     """Yields the URL of an empty database."""
-    programs = _program("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)).parent
     port, password = free_port(), secrets.token_hex()
     url = f"postgresql://pawl:{password}@127.0.0.1:{port}/postgres"
     with tempfile.TemporaryDirectory(prefix="pawl-postgresql-") as folder:
-        Path(folder, "password").write_text(password)
-        how = {"cwd": folder}
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-            nobody = pwd.getpwnam("nobody")
-            how |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-            for path in (folder, Path(folder, "password")):
-                os.chown(path, nobody.pw_uid, nobody.pw_gid)
-        options = ["--username=pawl", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--no-locale"]
-        subprocess.run(
-            [programs / "initdb", "--no-sync", *options, "data"], check=True, stdout=subprocess.DEVNULL, **how
-        )
-        command = [programs / "postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        start, how = make_cluster(Path(folder), "pawl", password)
+        command = [*start, "-F", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
         with _running(command, lambda: psycopg.connect(url).close(), **how):
             yield url
 
@@ -49,7 +38,7 @@ def postgresql():
 def redis_server():
     port = free_port()
     url = f"redis://127.0.0.1:{port}/0"
-    command = [_program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     with (
         tempfile.TemporaryDirectory(prefix="pawl-redis-") as folder,
         redis.Redis.from_url(url) as client,
@@ -58,9 +47,30 @@ def redis_server():
         yield url
 
 
-def _program(name, *folders):
-    found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")]))
+def program(name, *folders):
+    folders = [*folders, Path(__file__).parents[1] / ".venv-programs/bin", os.environ.get("PATH", "")]
+    found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
     return Path(found) if found else unavailable(f"{name} is not installed")
+
+
+def not_as_root(*owned):
+    """Popen's arguments for a process that is not root's, to which these paths are handed over."""
+    if os.geteuid() != 0:
+        return {}
+    nobody = pwd.getpwnam("nobody")
+    for path in owned:
+        os.chown(path, nobody.pw_uid, nobody.pw_gid)
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+
+def make_cluster(folder, user, password):
+    """Lay out a PostgreSQL in an empty folder. Returns its command, and Popen's arguments for that."""
+    initdb = program("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
+    (folder / "password").write_text(password)
+    how = {"cwd": folder, **not_as_root(folder, folder / "password")}
+    options = [f"--username={user}", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--no-locale"]
+    subprocess.run([initdb, "--no-sync", *options, "data"], check=True, stdout=subprocess.DEVNULL, **how)
+    return [initdb.with_name("postgres"), "-D", "data"], how
 
 
 @contextmanager
