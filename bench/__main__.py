@@ -35,6 +35,7 @@ BENCHMARKS = [
     "pages",
     "dashboards",
     "kills",
+    "backups",
     "starting",
 ]
 """Modules of this package. They run one at a time, because some measure time."""
