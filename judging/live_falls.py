@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.dispatch import receiver
 
-from judging import live, metric_criterion
+from judging import alarms, live, metric_criterion
 from judging.models import Fall
 from runtime import jobs
 from runtime.models import Job
@@ -21,7 +21,8 @@ def standing() -> QuerySet[Fall]:
 
 @receiver(jobs.job_ended)
 def _refresh(job: Job, **_: Any) -> None:
-    if job.kind != live.KIND:
+    # Until main has moved nothing can have fallen, and asking would take git, which a rollout worker lacks.
+    if job.kind != live.KIND or not alarms.moves_of_main(job.workspace).exists():
         return
     version, fallen = metric_criterion.use_of(job.workspace).live, live.fallen(job.workspace)
     with transaction.atomic():
