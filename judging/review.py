@@ -16,7 +16,7 @@ from skills.models import Edit
 from skills.repositories import commit_of, contents_of
 from workspaces.access import Access, Permission
 from workspaces.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
-from workspaces.rest import one
+from workspaces.rows import one
 
 AT_ONCE = 100
 

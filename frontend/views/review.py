@@ -13,7 +13,7 @@ from skills import comments
 from skills.models import Comment, Edit
 from skills.repositories import contents_of
 from workspaces.access import Access
-from workspaces.rest import one
+from workspaces.rows import one
 
 
 @require_POST
