@@ -68,7 +68,7 @@ def reserve(job: Job, setting: ModelSetting, request: ChatRequest, throttle: str
     if job.allowance is not None and not _draw(job, call.cost, within=job.allowance):
         limit = f"${job.allowance.normalize():f}"
         raise OverBudget(f"The next model call would pass the budget of {limit} an edit. An admin can raise it.")
-    call.save()
+    prepared.insert(call)
     return call
 
 

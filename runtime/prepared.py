@@ -60,7 +60,7 @@ def select(build: Callable[..., QuerySet[Any, Row]]) -> Callable[..., list[Row]]
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         text, parameters = compiler.as_sql()
         converters = compiler.get_converters([column for column, *_ in compiler.select])
-        compiler.get_converters = lambda _: converters  # type: ignore[method-assign,assignment]
+        compiler.get_converters = lambda _: converters
         return queryset, compiler, text, parameters
 
     def run(*arguments: Any) -> list[Row]:
@@ -108,6 +108,27 @@ def save(row: models.Model, *fields: str) -> None:
 @cache
 def _saving(model: Any, fields: tuple[str, ...]) -> Callable[..., int]:
     return update(lambda pk, *values: (model._base_manager.filter(pk=pk), dict(zip(fields, values, strict=True))))
+
+
+def insert(row: models.Model) -> None:
+    """Like `save` for a new row with an automatic id, but with no signals and nothing that its own `save` adds."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    if not connection.features.can_return_columns_from_insert:  # SQLite before 3.35.
+        row.save()
+        return
+    text, fields = _inserting(type(row))
+    with transaction.mark_for_rollback_on_error(), connection.cursor() as cursor:
+        cursor.execute(text, [field.get_db_prep_save(field.pre_save(row, True), connection) for field in fields])
+        [(row.pk,)] = cursor.fetchall()
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+@cache
+def _inserting(model: Any) -> tuple[str, list[Any]]:
+    meta, quote = model._meta, connections[DEFAULT_DB_ALIAS].ops.quote_name
+    fields = [field for field in meta.concrete_fields if not field.primary_key]
+    columns, values = ", ".join(quote(field.column) for field in fields), ", ".join(["%s"] * len(fields))
+    return f"INSERT INTO {quote(meta.db_table)} ({columns}) VALUES ({values}) RETURNING {quote(meta.pk.column)}", fields
 
 
 def _fill(parameters: Sequence[Any], arguments: Sequence[Any], connection: Any) -> list[Any]:

@@ -10,9 +10,7 @@ With `workers=0`, "control" serves every queue.
 """
 
 import os
-import pwd
 import secrets
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -23,9 +21,8 @@ import psycopg
 import redis
 
 from bench.site import Site
-from tests.data import unavailable
 from tests.processes import children_of, have_ended
-from tests.services import free_port
+from tests.services import free_port, make_cluster, program
 from tests.threads import until
 
 
@@ -131,29 +128,3 @@ class Team:
             self.kill(name)
         if "postgresql" in self.processes:
             self.stop("postgresql")  # Killed, it would leave its shared memory behind.
-
-
-def program(name, *folders):
-    folders = [*folders, Path(__file__).parents[1] / ".venv-programs/bin", os.environ.get("PATH", "")]
-    found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
-    return Path(found) if found else unavailable(f"{name} is not installed")
-
-
-def not_as_root(*owned):
-    """Popen's arguments for a process that is not root's, to which these paths are handed over."""
-    if os.geteuid() != 0:
-        return {}
-    nobody = pwd.getpwnam("nobody")
-    for path in owned:
-        os.chown(path, nobody.pw_uid, nobody.pw_gid)
-    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-
-
-def make_cluster(folder, user, password):
-    """Lay out a PostgreSQL in an empty folder. Returns its command, and Popen's arguments for that."""
-    initdb = program("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))
-    (folder / "password").write_text(password)
-    how = {"cwd": folder, **not_as_root(folder, folder / "password")}
-    options = [f"--username={user}", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--no-locale"]
-    subprocess.run([initdb, "--no-sync", *options, "data"], check=True, stdout=subprocess.DEVNULL, **how)
-    return [initdb.with_name("postgres"), "-D", "data"], how

@@ -27,7 +27,7 @@ def emit(job_id: int, kind: str, data: dict[str, Any]) -> None:
         # The row lock lasts until commit, so events become visible in the order of their numbers.
         _count_event(job_id)
         [number] = _last_event(job_id)
-        Event.objects.create(job_id=job_id, number=number, kind=kind, data=data)
+        prepared.insert(Event(job_id=job_id, number=number, kind=kind, data=data))
         transaction.on_commit(lambda: _wake(job_id))
 
 

@@ -72,6 +72,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
         finally:
             self.give_back()
 
+    def _set_autocommit(self, autocommit: bool) -> None:
+        if self.connection.autocommit != autocommit:  # A borrowed one mostly has it right, and setting it is slow.
+            super()._set_autocommit(autocommit)  # type: ignore[misc]
+
     def give_back(self) -> None:
         if self.autocommit and not (self.in_atomic_block or self.open_cursors or self._is_connecting):
             self._close()

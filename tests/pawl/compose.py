@@ -20,8 +20,7 @@ from pathlib import Path
 
 from runtime.sandbox import seccomp
 from tests.data import unavailable
-from tests.services import free_port
-from tests.team import make_cluster, not_as_root, program
+from tests.services import free_port, make_cluster, not_as_root, program
 from tests.threads import until
 
 ROOT = Path(__file__).parents[2]

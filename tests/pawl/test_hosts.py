@@ -21,8 +21,8 @@ from skills import snapshots
 from skills.archives import write_archive
 from tests.model_server import ModelServer
 from tests.scenes import SHOP, adding, files_of, line, refund, shop_model
-from tests.services import free_port
-from tests.team import Team, program
+from tests.services import free_port, program
+from tests.team import Team
 from tests.threads import until
 from traces.folders import blobs
 from workspaces.errors import Conflict, Invalid, PawlError

@@ -41,3 +41,13 @@ def test_changes_store_what_the_orm_would_and_only_in_their_rows(two_jobs):
     other.save(update_fields=["result", "error", "lease"])
     mine, theirs = Job.objects.order_by("pk").values_list("result", "error", "lease", "kind", "spent")
     assert (mine, theirs[3:]) == ((*theirs[:3], "a", Decimal("0.75")), ("b", 0))
+
+
+def test_an_inserted_row_is_what_the_orm_would_store_and_can_be_saved_again(two_jobs):
+    fields = {"workspace": two_jobs[0].workspace, "payload": {ODD: 1}, "error": ODD, "lease": uuid.uuid4()}
+    prepared.insert(mine := Job(**fields))
+    assert Job.objects.get(pk=mine.pk).created_at == mine.created_at
+    mine.save()
+    rows = Job.objects.filter(pk__in=[mine.pk, Job.objects.create(**fields).pk])
+    first, second = rows.values_list(*fields, "state", "spent", "parent")
+    assert first == second
