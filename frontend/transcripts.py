@@ -82,7 +82,7 @@ def lay_out(
     terminals: dict[str, Called] = {}
     for position, message in enumerate(messages):
         if position not in results and (message.text.strip() or message.attachments):
-            essence = () if message.role == "system" else (message.role, message.text.strip())
+            essence: tuple[str, ...] = () if message.role == "system" else (message.role, message.text.strip())
             steps.append(Said(message.role, _cut(message.text), len(message.attachments), essence=essence))
         for _ in message.tool_calls:
             asked, answered = next(waiting)

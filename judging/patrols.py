@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -42,7 +42,7 @@ class Cost:
     replays: int
     tokens: int | None
     dollars: Decimal | None
-    """From recent replays of main, judges included. None until there is one."""
+    """From each golden's last replay of main, judges included. None until there is one."""
 
     def __str__(self) -> str:
         if self.tokens is None:
@@ -61,13 +61,17 @@ class Outlook:
 
 def plan(workspace: Workspace, *, baseline: bool) -> dict[int, int]:
     """How many times to replay each golden version: once, or as often as it takes to have a baseline."""
-    counts = dict.fromkeys(goldens.current_versions(workspace).values_list("pk", flat=True), 1)
+    versions = goldens.current_versions(workspace).values_list("pk", flat=True)
+    counts = dict.fromkeys(versions, 1)
     if not baseline:
         return counts
-    tallies = alarms.pooled(workspace).values_list("version")
+    # Only those short of a baseline are counted, so that the work does not grow with the record.
+    last_needed = Subquery(_record(workspace).values("pk")[erosion.BASELINE - 1 : erosion.BASELINE])
+    short = list(versions.alias(last_needed=last_needed).filter(last_needed=None))
+    tallies = alarms.pooled(workspace).filter(version__in=short).values_list("version")
     passing = Count("pk", filter=Q(outcome=Replay.Outcome.PASS))
     known = {version: (seen, passes) for version, seen, passes in tallies.annotate(Count("pk"), passes=passing)}
-    for version in counts:
+    for version in short:
         seen, passes = known.get(version, (0, 0))
         if passes or seen < gate.CALIBRATION:  # One that main never passes has no rate to fall from.
             counts[version] = max(1, erosion.BASELINE - seen)
@@ -76,8 +80,9 @@ def plan(workspace: Workspace, *, baseline: bool) -> dict[int, int]:
 
 def outlook(workspace: Workspace) -> Outlook:
     """What a patrol would cost if it started now."""
-    recent = alarms.pooled(workspace).filter(rollout__job__isnull=False).order_by("-pk")
-    priced = list(recent.values_list("rollout__job", flat=True)[:_PRICED_BY])
+    latest = Subquery(_record(workspace).values("rollout__job")[:1])
+    newest = goldens.current_versions(workspace).annotate(priced_by=latest).order_by("-pk")
+    priced = [job for job in newest.values_list("priced_by", flat=True)[:_PRICED_BY] if job]
     spent = ledger.total(ModelCall.objects.filter(job__in=priced))
 
     def cost(*, baseline: bool) -> Cost:
@@ -137,6 +142,11 @@ def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
         "passes": judged.filter(outcome=Replay.Outcome.PASS).count(),
         "simulated": judged.filter(rollout__trace__simulated=True).exists(),
     }
+
+
+def _record(workspace: Workspace) -> QuerySet[Replay]:
+    """The replays of main on the outer query's golden version, newest first, as their index has them."""
+    return alarms.pooled(workspace).filter(version=OuterRef("pk")).order_by("-created_at")
 
 
 def _left(job: Job) -> Counter[int]:
