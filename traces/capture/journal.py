@@ -68,7 +68,7 @@ class Journal:
             head = json.loads(line)
             if head["workspace"] not in passes:
                 workspace = Workspace.objects.filter(key=head["workspace"]).first()
-                passes[head["workspace"]] = workspace and Pass(workspace, Upstreams(workspace), {}, 0)
+                passes[head["workspace"]] = Pass(workspace, Upstreams(workspace), {}, 0) if workspace else None
             method, path, query = head["route"]
             if not ((by := passes[head["workspace"]]) and (route := routes.find(method, path, query, {}))):
                 self.erase(key)
