@@ -56,9 +56,10 @@ def run_git(
     ok: Container[int] = (0,),
     variables: Mapping[str, str] | None = None,
     inherits: Collection[int] = (),
+    seconds: float | None = None,
 ) -> Result:
     """Runs git in a scratch folder, or on a bare repository. An exit status outside `ok` is a GitError."""
-    folder = folder.resolve()
+    folder, seconds = folder.resolve(), seconds or TIMEOUT_SECONDS
     environment = {
         **_ENVIRONMENT,
         **(variables or {}),
@@ -80,9 +81,9 @@ def run_git(
     assert started.proc is not None
     with started.proc as process:
         try:
-            output, errors = process.communicate(stdin, timeout=TIMEOUT_SECONDS)
+            output, errors = process.communicate(stdin, timeout=seconds)
         except subprocess.TimeoutExpired:
-            raise GitError(f"git {arguments[0]} did not finish in {TIMEOUT_SECONDS:g} seconds") from None
+            raise GitError(f"git {arguments[0]} did not finish in {seconds:g} seconds") from None
         finally:
             if process.returncode is None:
                 with suppress(ProcessLookupError):
