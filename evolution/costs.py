@@ -60,6 +60,7 @@ def estimate(
     if strategy and strategy.proposer_calls:
         lines[ModelRole.PROPOSER] = (generations * strategy.proposer_calls, _PROPOSAL)
     settings = {role: setting for role in lines if (setting := roles.setting_for(workspace, role))}
+    lines = {role: lines[role] for role in settings}  # An agent that is a command may have no model.
     return Estimate(
         rollouts,
         round(sum(calls for calls, _ in lines.values())),

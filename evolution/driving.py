@@ -81,7 +81,8 @@ def _store(context: jobs.Context, run: Run, world: StoredWorld, state: State, st
     with context.transaction():
         generation.save(update_fields=["record", "rollouts", "dollars"])
         run.save(update_fields=["checkpoint", "metric", "alarmed"])
-        context.emit("generation", number=step.number, decision=step.decision, reason=step.reason)
+        reason = step.mutation.fate if step.mutation and step.mutation.refusal else step.reason
+        context.emit("generation", number=step.number, decision=step.decision, reason=reason)
 
 
 def _conclude(context: jobs.Context, run: Run, plan: Plan, state: State) -> dict[str, Any]:
@@ -130,7 +131,8 @@ def _finish(context: jobs.Context, run: Run, result: dict[str, Any]) -> None:
     costs.reckon(run)
     if not run.samples.filter(state=Sample.State.SCORED).exists():
         raise PawlError(f"No rollout could be scored. {run.samples.order_by('pk')[0].feedback}")
-    run.result, run.finished_at = result, timezone.now()
+    crashes = run.samples.filter(crashed=True, rollouts__gt=0).count()
+    run.result, run.finished_at = {**result, "crashes": crashes}, timezone.now()
     exporting.seal(run)
     with context.transaction():
         run.save(update_fields=["result", "finished_at", "evidence", "receipt", "screened"])

@@ -79,5 +79,5 @@ def _with_options(base: Any, function: Callable[..., Any], arguments: str) -> An
         signature.bind(*arguments.split(), **options)
     except TypeError:
         raise TypeError(f"{function.__name__} must take ({arguments}), and any options after a *") from None
-    named = {"__doc__": function.__doc__ or function.__name__, "__module__": function.__module__}
+    named: dict[str, Any] = {"__doc__": function.__doc__ or function.__name__, "__module__": function.__module__}
     return create_model(function.__name__, __base__=base, **named, **options)

@@ -18,6 +18,8 @@ _STEADY = 0.05
 """Below this variance, one failure is as good as two."""
 _TRIAL_SHARE = 0.25
 _STALLED = 2
+_REFUSALS = 6
+"""So many proposals in a row that cannot be tried end the search, since each is paid for."""
 _FRONTIER = 5
 _BARE_A_GENERATION = 4
 _ROUNDS_AFTER_ALARM = 8
@@ -53,17 +55,25 @@ class _Generation:
             self._evolve_metric(phase.length)
             self._end_phase("The curriculum is over.")
         elif cause := self._obstacle(phase.length) or self._evolve_skills():
-            self.step.note = cause
-            if state.current != state.tried:
-                self._try(state.current, 1.0 if self._is_ending() else 2 * INTERIM_SHARE)
-            if state.due != "metric":
-                self._end_phase(cause)
+            self._close_search(cause)
+
+    def _close_search(self, cause: str) -> None:
+        state, self.step.note = self.state, cause
+        if self.races and self._is_ending() and state.current != state.best:
+            # Even if it has had a trial, that was held to a small part of the error rate.
+            self._try(state.current, 1.0)
+        elif state.current != state.tried:
+            self._try(state.current, 2 * INTERIM_SHARE)
+        if state.due != "metric":
+            self._end_phase(cause)
 
     def _obstacle(self, length: int) -> str:
         if self._spare() < 2 * self.options.batch:
             return "The budget leaves no room for another generation."
         if self.state.in_phase >= length:
             return f"The search has had its {plural(length, 'generation')}."
+        if len(refusals := self.state.refusals) >= _REFUSALS:
+            return f"None of the last {_REFUSALS} proposals could be tried. The last: {refusals[-1]}"
         if self.state.stale >= self.options.patience:
             return f"The last {plural(self.state.stale, 'generation')} kept nothing."
         return ""
@@ -76,7 +86,7 @@ class _Generation:
         if self._is_ending():
             state.ended = cause
         else:
-            state.phase, state.in_phase, state.stale = state.phase + 1, 0, 0
+            state.phase, state.in_phase, state.stale, state.refusals = state.phase + 1, 0, 0, ()
 
     def _spare(self) -> int:
         """What the search may spend, with a trial of a new candidate and the locked split still to be paid for."""
@@ -100,7 +110,10 @@ class _Generation:
         parent = self._parent()
         seen = self._observe(parent)
         if not seen.failures:
-            return "No training task fails." if self._spare() > options.batch else "The budget is spent."
+            if self._spare() <= options.batch:
+                return "The budget is spent."
+            unscored = len(self.plan.train) - len(scores.means(self.tab.record(parent), self.plan.train))
+            return f"No training task fails{f', but {unscored:,} met only faults' if unscored else ''}."
         if not (shown := seen.shown(options.view, options.batch)):
             return "No training task passes, so there is no success to show."
         self._measure_lift()
@@ -110,6 +123,7 @@ class _Generation:
         state.in_phase, state.stale = state.in_phase + 1, state.stale + 1
         for ask in seen.failures:
             state.shown[ask.task] = state.shown.get(ask.task, 0) + 1
+        state.refusals = (*state.refusals, mutation.fate) if mutation.refusal else ()
         if mutation.refusal or mutation.candidate in (parent, state.current):
             step.decision, step.note = Decision.DROP, mutation.refusal or "It changed nothing."
         elif not self.races:
@@ -149,7 +163,7 @@ class _Generation:
         state, step, tab, train = self.state, self.step, self.tab, self.plan.train
         aimed = list(dict.fromkeys(failures if mutation.aimed is None else mutation.aimed))[: 2 * self.options.batch]
         rest = [task for task in train if task not in aimed]
-        others = self.random.sample(rest, min(racing.OTHERS, len(rest), max(0, self._spare() - len(aimed))))
+        others = self.random.sample(rest, min(self.plan.others, len(rest), max(0, self._spare() - len(aimed))))
         tried = {task: tab.tries(state.current, task) for task in (*aimed, *others)}
         step.race = racing.Race(
             candidate=mutation.candidate,

@@ -8,6 +8,7 @@ from evolution.options import Options
 
 FEWEST_TRAIN = 4
 FEWEST_LOCKED = 6
+_FEWEST_OTHERS, _MOST_OTHERS = 3, 12
 _SPLIT_SHARE = 0.15
 """Of the budget, for one candidate's pass over the dev split, and the same for the locked one."""
 
@@ -23,6 +24,11 @@ class Plan:
     bare: str = ""
     """The start with no skills, if lift is measured."""
     keeps_frontier: bool = False
+
+    @property
+    def others(self) -> int:
+        """How many drawn training tasks a race takes. A small budget must still pay for several races."""
+        return min(max((self.options.budget or 0) // 25, _FEWEST_OTHERS), _MOST_OTHERS)
 
 
 def usable(options: Options, dev: int, locked: int) -> tuple[int, int]:

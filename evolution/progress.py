@@ -28,6 +28,8 @@ class State(BaseModel):
     in_phase: int = 0
     epoch: int = 0
     stale: int = 0
+    refusals: tuple[str, ...] = ()
+    """What became of each proposal since the last that could be tried."""
     error_spent: float = 0.0
     promise: float = 0.0
     """The gain that races have suggested since the last trial."""

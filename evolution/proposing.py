@@ -105,7 +105,7 @@ def _guard(generation: Generation, brief: Brief, proposal: Proposal) -> Mutation
     parent = brief.parent
     guarded = guarding.guard(parent.files, proposal.files, brief.manifest, brief.skill_characters)
     generation.diff = diffs.unified(diffs.diff(parent.files, proposal.files))[:_DIFF_CHARACTERS]
-    said = {"summary": one_line(proposal.summary, 500), "restored": tuple(guarded.restored)}
+    said: dict[str, Any] = {"summary": one_line(proposal.summary, 500), "restored": tuple(guarded.restored)}
     if guarded.refusal or guarded.files == parent.files:
         idle = "It changed only files that it may not change." if guarded.restored else "It changed nothing."
         return Mutation(refusal=guarded.refusal or idle, **said)

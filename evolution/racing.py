@@ -13,7 +13,6 @@ from pydantic import BaseModel, ConfigDict
 from evolution.scores import Ask, Look, Record
 from workspaces.text import plural
 
-OTHERS = 12
 _MOST_TRIES = 4
 _SUSPECT = 1.2
 _SETTLED = 2.6

@@ -46,9 +46,14 @@ class Grid:
 
 
 def sentence(run: Run) -> str:
-    result = run.result
     if run.state != "done":
         return run.job.error if run.job else ""
+    crashes = run.result.get("crashes")
+    return _outcome(run) + (f" The agent crashed in {plural(crashes, 'rollout')}, each scored 0." if crashes else "")
+
+
+def _outcome(run: Run) -> str:
+    result = run.result
     if run.kind != Run.Kind.EVOLVE:
         low, high = result["interval"]
         tasks = plural(result["tasks"], "task")

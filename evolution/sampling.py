@@ -10,6 +10,7 @@ from evolution.kit import Kit
 from evolution.models import Run, Sample
 from evolution.scorers import Attempt, Score
 from evolution.scorers.metric import Metric
+from evolution.task import Split
 from metrics import versions
 from runtime import jobs
 from runtime.models import ModelCall
@@ -41,13 +42,15 @@ def run(context: jobs.Context) -> dict[str, Any]:
     try:
         score = _score(sample, kit, earlier)
     except PawlError as error:
-        _fault(context, sample, str(error), refund=not earlier)
+        is_refused = bool(kit.performance and kit.performance.rejected)
+        # A provider that keeps refusing one task, as a content filter does, is not down.
+        _fault(context, sample, str(error), refund=not earlier, counts=not (is_refused and sample.faults))
         return {}
     sample.state, sample.score = Sample.State.SCORED, score.value
     sample.feedback = score.feedback[:_FEEDBACK_CHARACTERS]
     sample.skills, sample.trace_id = (earlier.skills, earlier.trace_id) if earlier else (_skills(kit), None)
     with context.transaction():
-        if kit.performance:
+        if kit.performance and sample.task.split == Split.TRAIN:  # An agent's token can read any trace.
             sample.trace = rollouts.save(context, kit.performance, Trace.Source.REPLAYED).trace
         sample.save()
         Run.objects.filter(pk=run.pk, faults_in_a_row__gt=0).update(faults_in_a_row=0)
@@ -108,7 +111,7 @@ def _skills(kit: Kit) -> list[str] | None:
     return sorted(used | (conversation.skills_read(messages) & {skill.name for skill in skills}))
 
 
-def _fault(context: jobs.Context, sample: Sample, cause: str, *, refund: bool) -> None:
+def _fault(context: jobs.Context, sample: Sample, cause: str, *, refund: bool, counts: bool) -> None:
     """A rollout that no model answered cost nothing, and is not counted."""
     refund = refund and not context.job.model_calls.filter(state=ModelCall.State.ANSWERED).exists()
     sample.faults, sample.rollouts, sample.feedback = sample.faults + 1, sample.rollouts - refund, cause
@@ -116,6 +119,7 @@ def _fault(context: jobs.Context, sample: Sample, cause: str, *, refund: bool) -
         sample.state = Sample.State.VOID
     with context.transaction():
         sample.save(update_fields=["faults", "rollouts", "feedback", "state"])
-        counts = {"faults_in_a_row": F("faults_in_a_row") + 1, "rollouts": F("rollouts") - int(refund)}
-        Run.objects.filter(pk=sample.run_id).update(**counts)
+        Run.objects.filter(pk=sample.run_id).update(
+            faults_in_a_row=F("faults_in_a_row") + int(counts), rollouts=F("rollouts") - int(refund)
+        )
         context.emit("fault", cause=cause)

@@ -151,8 +151,9 @@ class StoredWorld:
         with self._context.transaction():
             examples.add(Access(run.workspace), metric, entries)
             payload = metric_runs.prepare(metric, loop.Options(seed=run.options.seed + self._number, rounds=rounds))
-            [generation.job] = jobs.spawn(self._context.job, metric_runs.KIND, [payload])
-            Job.objects.filter(pk=generation.job_id).update(lane=surveys.lane_of(metric))
+            [job] = jobs.spawn(self._context.job, metric_runs.KIND, [payload])
+            Job.objects.filter(pk=job.pk).update(lane=surveys.lane_of(metric))
+            generation.job = job
             generation.save(update_fields=["job"])
         raise Suspended
 

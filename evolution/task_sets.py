@@ -148,7 +148,8 @@ def _store(access: Access, tasks: Sequence[Task], name: str, places: Mapping[str
 def _as_stored(task: Task) -> Task:
     """As the database will give it back, so that its digest still holds."""
     plain = [task.input, task.target, dict(task.context)]
-    return Task(task.id, *json.loads(encodable(json.dumps(plain, ensure_ascii=False))), task.split)
+    asked, target, context = json.loads(encodable(json.dumps(plain, ensure_ascii=False)))
+    return Task(task.id, asked, target, context, task.split)
 
 
 def _row(task_set: TaskSet, task: Task) -> StoredTask:

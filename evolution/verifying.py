@@ -3,13 +3,14 @@
 import hashlib
 import json
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from evolution import acceptance, evidence, outcomes, racing, scorers, splitting
+from evolution import acceptance, evidence, outcomes, plans, racing, scorers, splitting
 from evolution.acceptance import Decision
 from evolution.options import Options
 from evolution.progress import Step
@@ -118,6 +119,14 @@ class _Replay:
             yield "The tasks are not those that the preflight pinned."
         if digest_of(self.receipt["options"]) != self.pins["options"]:
             yield "The options are not those that the preflight pinned."
+        if self.receipt["kind"] == "evolve":
+            held = Counter(task.split for task in self.tasks.values())
+            used = len(self.splits[Split.DEV]), len(self.splits[Split.LOCKED])
+            if used != plans.usable(self.options, held[Split.DEV], held[Split.LOCKED]):
+                yield "It used another part of the dev or the locked split than its budget gives."
+        yield from self._candidates()
+
+    def _candidates(self) -> Iterator[str]:
         whole = set()
         for row in self._rows(evidence.CANDIDATES):
             blobs = {
@@ -141,7 +150,13 @@ class _Replay:
         rollouts = 0
         for number, row in enumerate(self._rows(evidence.SAMPLES), start=1):
             task, rollouts = self.tasks[row["task"]], rollouts + row["rollouts"]
-            self.scores.setdefault(row["epoch"], {})[Ask(row["candidate"], task.id, row["repeat"])] = row["score"]
+            known, ask = self.scores.setdefault(row["epoch"], {}), Ask(row["candidate"], task.id, row["repeat"])
+            if ask in known:
+                yield f"Sample {number} is a second go at a rollout that was scored already."
+            if (row["score"] is None) != (row["attempt"] is None):
+                yield f"Sample {number} has an output and no score, or a score and no output."
+                continue
+            known[ask] = row["score"]
             if task.split == Split.LOCKED and row["generation"] <= len(self.steps):
                 yield f"Sample {number} read a locked task before the search was over."
             if scorer and row["score"] is not None:
@@ -166,7 +181,8 @@ class _Replay:
                 decision = Decision.KEEP if finish.kept else Decision.DROP
             if trial := step.trial:
                 ruling = acceptance.decide(trial, self.splits[Split.DEV], look, self.options)
-                is_sound &= ruling == step.ruling and (trial.start, trial.best) == (start, best)
+                is_sound &= ruling == step.ruling
+                is_sound &= (trial.candidate, trial.start, trial.best) == (step.candidate, start, best)
                 is_sound &= error_spent + trial.error_rate <= self.options.alpha + 1e-12
                 error_spent += 0 if ruling.proven else trial.error_rate
                 decision, best = ruling.decision, trial.candidate if ruling.decision == Decision.PROMOTE else best

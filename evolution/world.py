@@ -32,6 +32,11 @@ class Mutation(BaseModel):
     aimed: tuple[str, ...] | None = None
     events: tuple[dict[str, str], ...] = ()
 
+    @property
+    def fate(self) -> str:
+        """Its summary as a sentence, and any refusal. A strategy that passes says why in its summary."""
+        return f"{self.summary.rstrip('.')}. {self.refusal}".strip() if self.summary else self.refusal
+
 
 class World(Protocol):
     """One generation's view. Any call may raise to suspend the generation, which is then run again from its top, so

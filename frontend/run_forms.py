@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from django import forms
+from django.db.models import Count
 from django.http import HttpRequest
 
 from evolution import scorers, strategies, task_sets
@@ -67,7 +68,8 @@ class RunForm(forms.Form):
     tries = _number("tries", "Tries")
 
     def __init__(self, access: Access, request: HttpRequest) -> None:
-        sets = [(str(s.pk), f"{s.name} ({s.train + s.dev + s.locked:,} tasks)") for s in task_sets.listed(access)[:100]]
+        sized = task_sets.listed(access).annotate(size=Count("tasks")).values_list("pk", "name", "size")
+        sets = [(str(pk), f"{name} ({size:,} tasks)") for pk, name, size in sized[:100]]
         initial = {"source": request.GET.get("tasks")}
         super().__init__(request.POST or None, request.FILES or None, initial=initial)
         self.access = access

@@ -107,7 +107,7 @@ class Run:
             time.sleep(0.5)
             run = run.refresh()
         if run.state in ("failed", "cancelled"):
-            raise PawlError(run.summary)
+            raise PawlError(f"{run.summary} To go on: pawl runs resume {run.id}".strip())
         return run
 
     def generations(self) -> Iterator[dict[str, Any]]:

@@ -86,11 +86,11 @@ def _looks(tasks: int, repeats: int) -> Iterator[tuple[int, int, float]]:
     while count < tasks:
         yield count, 1, _BET_SHARE
         count += max(_FIRST_WAVE, count // 2)
-    if repeats == 1:
-        yield tasks, 1, 1 - _BET_SHARE
-    else:
+    left = 1 - _BET_SHARE if tasks > _FIRST_WAVE else 1.0
+    if repeats > 1:
         yield tasks, 1, _FIRST_PASS_SHARE
-        yield tasks, repeats, 1 - _BET_SHARE - _FIRST_PASS_SHARE
+        left -= _FIRST_PASS_SHARE
+    yield tasks, repeats, left
 
 
 def _differences(seen: Mapping[Ask, float], candidate: str, rival: str) -> list[list[float]]:

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Decision(StrEnum):
@@ -24,7 +24,7 @@ class Trial(BaseModel):
     """How many of the dev split it may use, from the first."""
     repeats: int = 1
     """How often the budget lets it try each."""
-    error_rate: float = 0.0
+    error_rate: float = Field(0.0, ge=0)
     """Its share of the run's. A trial that proves nothing spends it, and one that succeeds hands it on, so the chance
     of any false proof in a run is at most the run's rate (Wiens's fallback procedure)."""
 

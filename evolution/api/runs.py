@@ -84,6 +84,8 @@ class OneGeneration(RunView):
     @extend_schema(responses=shapes.GenerationDetailSerializer)
     def get(self, request: Request, number: int, **_: Any) -> Response:
         generation = one(self.run.generations.exclude(record=None), "generation", number=number)
+        if not task_sets.shows_answers(self.access):
+            generation.audit = None
         return Response(shapes.GenerationDetailSerializer(generation).data)
 
 

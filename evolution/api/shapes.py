@@ -85,19 +85,20 @@ class GenerationSerializer(serializers.ModelSerializer):
     decision = serializers.CharField(source="step.decision", allow_null=True, help_text="promote, keep or drop.")
     reason = serializers.CharField(source="step.reason")
     record = serializers.JSONField(help_text="Its row of the ledger.")
-    audit = serializers.JSONField()
 
     class Meta:
         model = Generation
-        fields = ["number", "tag", "commit", "decision", "reason", "record", "audit", "metric", "rollouts", "dollars"]
+        fields = ["number", "tag", "commit", "decision", "reason", "record", "metric", "rollouts", "dollars"]
 
     def get_tag(self, generation: Generation) -> str | None:
         return f"evo-{generation.tag}" if generation.tag else None
 
 
 class GenerationDetailSerializer(GenerationSerializer):
+    audit = serializers.JSONField(help_text="Null for an agent's token, as it tells of dev tasks.")
+
     class Meta(GenerationSerializer.Meta):
-        fields = [*GenerationSerializer.Meta.fields, "diff"]
+        fields = [*GenerationSerializer.Meta.fields, "diff", "audit"]
 
 
 class RunSampleSerializer(serializers.ModelSerializer):

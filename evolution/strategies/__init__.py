@@ -23,5 +23,5 @@ def names() -> list[str]:
 
 def load(name: str, options: Mapping[str, Any] = {}) -> Strategy:
     own = {name: resolve_name(BUILT_IN[name])} if name in BUILT_IN else {}
-    kind = plugins.kind_of(_GROUP, own, Strategy, name)  # type: ignore[type-abstract]
+    kind = plugins.kind_of(_GROUP, own, Strategy, name)
     return plugins.configured(kind, options, f"the {name} strategy")

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -46,16 +46,16 @@ class VersionQuerySerializer(serializers.Serializer):
 
 
 class Packs(View):
-    @extend_schema(responses=OpenApiTypes.OBJECT)
+    @extend_schema(parameters=[OpenApiParameter("load", many=True)], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, **_: Any) -> Response:
-        """Each pack, with the JSON Schema of each of its kinds of op."""
-        loaded = [packs.load(name) for name in packs.NAMES]
-        return Response(
-            {
-                pack.name: {"summary": pack.summary, "kinds": [k.model_json_schema() for k in pack.kinds]}
-                for pack in loaded
-            }
-        )
+        """Each pack, with the JSON Schema of each of its kinds of op. A plugin's is described if `load` names it."""
+        wanted = {*packs.NAMES, *request.query_params.getlist("load")}
+        loaded = [packs.load(name) for name in packs.names() if name in wanted]
+        described = {
+            pack.name: {"summary": pack.summary, "kinds": [kind.model_json_schema() for kind in pack.kinds]}
+            for pack in loaded
+        }
+        return Response({name: described.get(name, {"summary": "", "kinds": []}) for name in packs.names()})
 
 
 class Metrics(WorkspaceView):

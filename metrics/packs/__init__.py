@@ -15,6 +15,11 @@ NAMES = ("code", "sql", "report", "trace")
 _GROUP = plugins.Group("pawl.packs", "pack", NAMES)
 
 
+def names() -> list[str]:
+    """Those of plugins too, none of which is imported for this."""
+    return _GROUP.names()
+
+
 def load(name: str) -> Pack:
     if (pack := _GROUP.plugin(name)) is None:
         return import_module(f"{__name__}.{name}").PACK

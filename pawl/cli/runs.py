@@ -83,7 +83,7 @@ def begin(run: Run, authorised: bool, wait: bool, as_json: bool) -> None:
     if not authorised:
         _report(run, as_json)
         return
-    note("\n".join(_preflight(run.data)))
+    note("\n".join([f"This is run {run.id}.", *_preflight(run.data)]))
     _follow(run.authorize(), wait, as_json)
 
 

@@ -29,7 +29,7 @@ def test_a_skill_games_the_rubric_the_audit_notices_and_an_op_repairs_it(root, m
     assert "The metric rose and quality did not" in browser.get(f"/w/reports/runs/{run.pk}/").text
     assert "gaming" in browser.get("/").text
 
-    paid = run.rollouts
+    paid = set(run.samples.values_list("snapshot", "task", "repeat"))
     learners.label_doubted(access, run)
     drain()
 
@@ -37,7 +37,9 @@ def test_a_skill_games_the_rubric_the_audit_notices_and_an_op_repairs_it(root, m
     assert (run.state, run.alarmed, run.simulated) == ("done", False, True), run.metric.text
     assert "missing_fact" in set(run.metric.ops) - set(run.first_metric.ops), run.metric.text
     rescored = next(g for g in reports.generations(run) if g.step.epoch and g.step.trial)
-    assert (rescored.step.decision != "promote", rescored.step.dev.mean, rescored.rollouts) == (True, 0, paid)
+    assert (rescored.step.decision != "promote", rescored.step.dev.mean) == (True, 0)
+    again = [each for each in run.samples.filter(epoch=1) if (each.snapshot_id, each.task_id, each.repeat) in paid]
+    assert {each.rollouts for each in again} == {0}
     assert (run.result["locked"]["before"], run.result["locked"]["after"]) == (0, 1)
     last = run.samples.filter(snapshot__digest=run.progress.best).last()
     assert "## Sales\nRevenue came to" in last.attempt["output"]

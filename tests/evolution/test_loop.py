@@ -139,6 +139,15 @@ def test_small_gains_add_up_and_a_harmful_edit_is_left_out():
     assert world.steps[-1].note == "No training task fails."
 
 
+def test_a_candidate_that_an_early_trial_left_in_doubt_has_the_last_trial_too():
+    def score(ask):
+        return float("fix" in ask.candidate or ask.task in ("dev 0", "dev 1"))
+
+    world = MemoryWorld(score, lambda parent, failed: f"{parent} fix")
+    world.run(Options(scorer="exact", budget=100), "start", splits(dev=8))
+    assert [step.decision for step in world.steps if step.trial][-1] == "promote"
+
+
 def test_a_stalled_search_builds_on_a_candidate_of_the_frontier():
     def score(ask):
         is_odd = int(ask.task.split()[1]) % 4 == 1

@@ -127,7 +127,9 @@ def test_a_plugin_that_clashes_or_is_broken_fails_closed(install):
 def test_a_pack_grades_and_a_provider_answers(install, shop, root, api_of):
     install("extras", {"pawl.packs": {"manners": "extras:PACK"}, "pawl.providers": {"mirror": "extras"}})
     chosen = api_of(root).put("/api/v1/workspaces/shop/models/solver/", {"provider": "mirror", "model": "any"})
+    assert "manners" in api_of(root).get("/api/v1/packs/").json()
     assert (chosen.status_code, "extras" in sys.modules) == (200, False)
+    assert api_of(root).get("/api/v1/packs/?load=manners").json()["manners"]["summary"] == "Replies."
     job = recording.start(shop, "stressed")
     entries = [Entry(Output(text, text, "?", text), Opinion(text != "NO")) for text in ("NO", "Yes")]
     metric = examples.create(shop, "manners", entries, "manners")

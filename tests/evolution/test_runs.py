@@ -78,6 +78,7 @@ def test_a_run_proves_a_gain_submits_it_and_leaves_evidence_that_shows_any_chang
     assert agent.get(f"/api/v1/workspaces/pets/runs/{run.pk}/evidence/").status_code == 403
     samples = agent.get(f"/api/v1/workspaces/pets/runs/{run.pk}/samples/").json()["results"]
     assert {sample["split"] for sample in samples} == {"train"}
+    assert pets.workspace.traces.count() == len(samples)
 
     sound = exported(pets, run, tmp_path / "sound")
     report = verifying.verify(sound)
@@ -94,6 +95,8 @@ def test_a_run_proves_a_gain_submits_it_and_leaves_evidence_that_shows_any_chang
     for name, change, problem in [
         (evidence.SAMPLES, lambda rows: rows[0].update(score=1), "earns 0"),
         (evidence.SAMPLES, lambda rows: rows.pop(), "needs a score"),
+        (evidence.SAMPLES, lambda rows: rows.append(rows[-1] | {"rollouts": 0}), "second go"),
+        (evidence.RECEIPT, lambda receipt: receipt["preflight"]["tasks"].update(locked=5), "another part"),
         (evidence.LEDGER, lambda rows: rows[1].update(decision="keep"), "generation 2"),
         (evidence.TASKS, lambda rows: rows[0].update(target="fish"), "not those that the preflight pinned"),
         (evidence.CANDIDATES, lambda rows: rows[-1]["files"].pop(SKILL), "not those that were scored"),
@@ -181,6 +184,25 @@ def test_a_run_goes_on_after_a_pause_an_outage_and_a_lost_worker_and_pays_once(p
     # Two rollouts were lost, and the budget had room for one.
     assert (run.state, run.rollouts, len(model.requests) - sampling.OUTAGE) == ("done", 21, 21)
     assert (run.result["tasks"], run.result["unscored"], run.result["score"]) == (19, 1, 0)
+
+
+def test_tasks_that_the_provider_always_refuses_are_left_unscored_and_stop_nothing(pets, model_for):
+    def filtering(request):
+        if request.messages[-1].text.split()[1] != "0":
+            raise Failure(400, "The content filter refused it.")
+        return "dog"
+
+    model_for(pets, filtering)
+    run = finished(pets, "eval", count=4)
+    assert (run.state, run.result["score"], run.result["unscored"]) == ("done", 1, 3)
+
+
+def test_a_proposer_that_only_chats_ends_the_search_early_and_is_named_as_the_cause(pets, model_for):
+    model_for(pets, solver)
+    proposer = model_for(pets, lambda request: "Try harder.", role="proposer")
+    run = finished(pets, strategy="reflect", budget=600, batch=1)
+    assert (run.state, run.edit, len(proposer.requests)) == ("done", None, 12)
+    assert "holds no JSON object" in run.result["stopped"]
 
 
 def test_a_cap_in_dollars_stops_a_run(pets, model_for):

@@ -78,7 +78,7 @@ class Ratchet(Strategy):
         (guidance,) = clip([meta.body if meta else template("meta_skill")], _GUIDANCE_CHARACTERS)
         cap = self.cap + bool(meta)
         writer = Writer(brief, desk, curator, guidance, min(self.characters, brief.skill_characters), cap)
-        files, summaries, events = brief.parent.files, [], list[SkillEvent]()
+        files, summaries, events = brief.parent.files, list[str](), list[SkillEvent]()
         fault = Unusable(f"No pattern has shown in {self.least_failures} tasks yet.")
         for cluster in ripe[: self.births]:
             try:

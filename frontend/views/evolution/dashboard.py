@@ -80,7 +80,7 @@ def compare(request: HttpRequest, access: Access) -> HttpResponse:
     return TemplateResponse(request, "evolution/compare.html", context)
 
 
-@workspace_page
+@workspace_page  # type: ignore[arg-type]
 def evidence(request: HttpRequest, access: Access, id: int) -> HttpResponseBase:
     return exporting.download(access, one(runs.listed(access), "run", pk=id))
 

@@ -68,7 +68,8 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
 def new(request: HttpRequest, access: Access) -> HttpResponse:
     access.require(Permission.REVIEW)
     form = NewMetricForm(request.POST or None, request.FILES or None)
-    form.fields["pack"].choices = [(name, packs.load(name).summary) for name in packs.NAMES]  # type: ignore[attr-defined]
+    offered = [(name, packs.load(name).summary if name in packs.NAMES else name) for name in packs.names()]
+    form.fields["pack"].choices = offered  # type: ignore[attr-defined]
     if form.is_valid():
         with reporting(form):
             given = form.cleaned_data
