@@ -90,7 +90,8 @@ def run_git(
                     os.killpg(process.pid, signal.SIGKILL)  # The group, as git starts helpers of its own.
     if process.returncode not in ok:
         reason = errors.decode(errors="replace").strip()[:2000]
-        if shutil.disk_usage(folder).free < _NEARLY_FULL:  # Git says only that it could not write.
+        # On a full disk, git may say only that it could not write.
+        if folder.is_dir() and shutil.disk_usage(folder).free < _NEARLY_FULL:
             reason += f" ({os.strerror(errno.ENOSPC)})"
         raise GitError(f"git {arguments[0]} failed with status {process.returncode}: {reason}")
     return Result(process.returncode, output)
