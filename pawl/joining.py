@@ -22,8 +22,8 @@ PATIENCE_SECONDS = 60
 _FOLDER = "installation"
 
 
-def publish() -> None:
-    """Leave the server's mark in the storage."""
+def publish() -> bool:
+    """Leave the server's mark in the storage. True if it replaces that of another secret key."""
     settings.PAWL_REPOSITORIES.mkdir(exist_ok=True)
     try:
         marks = _marks()
@@ -33,6 +33,7 @@ def publish() -> None:
             default_storage.delete(f"{_FOLDER}/{mark}")
     except OSError as error:
         raise PawlError(f"Cannot write to the storage: {error}") from None
+    return bool(marks) and _own_mark() not in marks
 
 
 def join(*, needs_git: bool) -> None:

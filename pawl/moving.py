@@ -10,20 +10,19 @@ from django.db import OperationalError
 from filelock import FileLock, Timeout
 
 from operations.archives import backups
-from operations.archives.container import Header
 from pawl import home, joining, schema
 from pawl.settings.environment import variable
 from skills.git_command import GitError
 from workspaces.errors import Conflict, PawlError
 
 
-def back_up(file: IO[bytes], *, with_key: bool) -> Header:
+def back_up(file: IO[bytes], *, with_key: bool) -> backups.Copied:
     joining.check_key()  # A scheduled command easily lacks the server's variables, and would save a useless key.
     with _naming_faults("backup"):
         return backups.write(file, with_key=with_key)
 
 
-def restore(file: IO[bytes]) -> Header:
+def restore(file: IO[bytes]) -> backups.Copied:
     try:
         lock = FileLock(settings.PAWL_HOME / "serve.lock").acquire(timeout=0)
     except Timeout:
@@ -33,9 +32,9 @@ def restore(file: IO[bytes]) -> Header:
     with lock, _naming_faults("restore"):
         backups.require_empty()  # Before migrating, which would change an install that is then refused.
         schema.migrate()
-        header = backups.restore(file, None if variable("SECRET_KEY") else _adopt_key)
+        restored = backups.restore(file, None if variable("SECRET_KEY") else _adopt_key)
         joining.publish()
-    return header
+    return restored
 
 
 def _adopt_key(key: str) -> None:

@@ -1,5 +1,6 @@
 """`pawl serve`: the database, the first admin, the workers and the site, from one command."""
 
+import logging
 import shutil
 import signal
 import socket
@@ -25,7 +26,13 @@ from workspaces.access import Actor
 from workspaces.errors import PawlError
 from workspaces.models import User
 
+logger = logging.getLogger(__name__)
+
 _ANY_ADDRESS = ("0.0.0.0", "::")
+_KEY_CHANGED = (
+    "The secret key is not the one of the last start. Until that is back, stored secrets cannot be read and masked "
+    "goldens may fail. Set PAWL_SECRET_KEY to it: a backup holds it, as secrets/key."
+)
 
 
 class _Server(uvicorn.Server):
@@ -70,7 +77,8 @@ def serve(host: str, port: int, *, with_workers: bool) -> None:
         url = _url("127.0.0.1" if host in _ANY_ADDRESS else host, listener.getsockname()[1])
         _check_broker()
         _migrate()
-        joining.publish()
+        if joining.publish():
+            logger.warning(_KEY_CHANGED)
         admin = _admin()
         fresh = seeding.seed(admin, url) if settings.PAWL_DEMO else []
         workers = [Supervised(queue) for queue in (jobs.CONTROL, jobs.ROLLOUTS) if with_workers]

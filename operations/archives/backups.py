@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -13,27 +14,33 @@ from django.core.management.color import no_style
 from django.db import connection
 from django.utils.crypto import salted_hmac
 
+from operations import retention
 from operations.archives import container, repositories, stored, tables, upgrading
 from operations.archives.container import Damaged, Header, Reader
-from skills.models import Snapshot
 from skills.repositories import repository_of
 from workspaces.errors import Conflict
 from workspaces.models import User, Workspace
+from workspaces.text import plural
 
 LIVE_STATE = {"runtime.Worker", "runtime.Throttle"}
 
 _KEY = "secrets/key"
 
 
-def write(file: IO[bytes], *, with_key: bool = True) -> Header:
+@dataclass(frozen=True)
+class Copied:
+    header: Header
+    warnings: list[str]
+
+
+def write(file: IO[bytes], *, with_key: bool = True) -> Copied:
     migrations, registry = upgrading.applied()
     if not _has_tables():
         raise Conflict(
             "This database holds no install of Pawl. Run this on the server, with its PAWL_HOME and PAWL_DATABASE_URL."
         )
     workspaces, jobs = (registry.get_model(label)._base_manager for label in ("workspaces.Workspace", "runtime.Job"))
-    if Snapshot.objects.exists() and not any(stored.lasting()):
-        raise Conflict("The storage holds none of this install's files. Run this with the server's PAWL_STORAGE_URL.")
+    named: set[str] = set()
     header = Header(kind="backup", migrations=migrations, key_check=_check_of(settings.SECRET_KEY))
     with container.writing(file, header) as writer:
         # Before the snapshot too, or a job that is open in it could end, and delete its upload, before the copy.
@@ -44,12 +51,14 @@ def write(file: IO[bytes], *, with_key: bool = True) -> Header:
             for model in tables.models_of(registry):
                 if model._meta.label not in LIVE_STATE:
                     tables.dump(writer, model._base_manager.all())
+                    named.update(stored.named_by(model._base_manager.all()))
         for path in refs:
             repositories.dump(writer, path, refs[path])
-        stored.dump(writer, stored.lasting())
+        stored.dump(writer, held := list(stored.lasting()))
+        warnings = _about_lost_files(named, held)
         if with_key:
             writer.add_text(_KEY, settings.SECRET_KEY)
-    return header
+    return Copied(header, warnings)
 
 
 def require_empty() -> None:
@@ -61,7 +70,7 @@ def require_empty() -> None:
         )
 
 
-def restore(file: IO[bytes], adopt_key: Callable[[str], None] | None) -> Header:
+def restore(file: IO[bytes], adopt_key: Callable[[str], None] | None) -> Copied:
     """Into a migrated database that nobody is using. `adopt_key` changes the secret key, if that can be done."""
     require_empty()
     with container.reading(file, "backup") as archive, upgrading.current(archive) as rows, ExitStack() as undo:
@@ -74,9 +83,23 @@ def restore(file: IO[bytes], adopt_key: Callable[[str], None] | None) -> Header:
             undo.callback(adopt_key, settings.SECRET_KEY)
             adopt_key(key)
         os.sync()  # The rows come last, so that none names a file that a power cut lost.
-        _replace_rows(rows)
+        with tables.loading():
+            _replace_rows(rows)
+            warnings = [warning for each in Workspace.objects.all() for warning in retention.put_off(each)]
         undo.pop_all()
-    return archive.header
+    return Copied(archive.header, warnings)
+
+
+def _about_lost_files(named: set[str], held: list[str]) -> list[str]:
+    """A few do not stop it, or an install that had lost one file could save none of the rest."""
+    if not (lost := named.difference(held)):
+        return []
+    if lost == named:
+        raise Conflict("The storage holds none of this install's files. Run this with the server's PAWL_STORAGE_URL.")
+    return [
+        f"The storage lacks {plural(len(lost), 'file')} that the database names, such as {min(lost)}, and so does "
+        "this backup. Check PAWL_STORAGE_URL, and keep your older backups."
+    ]
 
 
 def _key_to_adopt(archive: Reader, can_adopt: bool) -> str:
@@ -109,7 +132,7 @@ def _missing_repositories(archive: Reader, rows: Reader) -> list[Path]:
 
 def _replace_rows(rows: Reader) -> None:
     models = tables.models_of(apps)
-    with tables.loading(), connection.cursor() as cursor:
+    with connection.cursor() as cursor:
         for statement in connection.ops.sql_flush(no_style(), [model._meta.db_table for model in models]):
             cursor.execute(statement)
         for model in models:

@@ -63,7 +63,7 @@ class Header(BaseModel):
     members: int = 0
     key_check: str = ""
     """In a backup, what tells its secret key from any other."""
-    masking_key: str = Field("", pattern="^([0-9a-f]{64})?$")
+    masking_key: str = Field(default="", pattern="^([0-9a-f]{64})?$")
     """In the export of a workspace."""
 
 

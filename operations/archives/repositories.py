@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from operations.archives import tables
@@ -15,6 +16,8 @@ from workspaces.errors import Conflict
 
 _REFS = re.compile(r"(?:[0-9a-f]{40,64} refs/\S+\n)+")
 _ATTEMPTS = 5
+_git = partial(run_git, bare=True, seconds=24 * 3600)
+"""For the steps that read a whole history. However long that is, it must be possible to bring it back."""
 
 
 @contextmanager
@@ -46,9 +49,9 @@ def refs_of(path: Path) -> str:
 def dump(writer: Writer, path: Path, refs: str) -> None:
     """Every object, since rows may name commits that no ref reaches."""
     writer.add_text(f"repositories/{path.name}/refs", refs)
-    objects = run_git(path, "cat-file", "--batch-all-objects", "--batch-check=%(objectname)", bare=True).output
+    objects = _git(path, "cat-file", "--batch-all-objects", "--batch-check=%(objectname)").output
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".pack-") as scratch:
-        name = run_git(path, "pack-objects", "--quiet", "--window=0", f"{scratch}/all", bare=True, stdin=objects).text
+        name = _git(path, "pack-objects", "--quiet", "--window=0", f"{scratch}/all", stdin=objects).text
         with Path(scratch, f"all-{name}.pack").open("rb") as pack:
             writer.add(f"repositories/{path.name}/pack", pack)
 
@@ -71,8 +74,8 @@ def load(archive: Reader, name: str, target: Path) -> None:
             shutil.copyfileobj(source, pack)
         (draft / "packed-refs").write_text(saved_refs(archive, name), encoding="utf-8")
         try:
-            run_git(draft, "index-pack", str(path), bare=True)
-            run_git(draft, "rev-list", "--quiet", "--objects", "--all", bare=True)
+            _git(draft, "index-pack", str(path))
+            _git(draft, "rev-list", "--quiet", "--objects", "--all")
         except GitError as error:
             raise Damaged(error) from None
         draft.rename(target)

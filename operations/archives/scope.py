@@ -1,7 +1,7 @@
 """Which tables make up a workspace. A new model joins by having a foreign key that leads to one."""
 
 from django.apps import apps
-from django.db.models import Model
+from django.db.models import ForeignKey, Model
 
 from operations.archives import tables
 from workspaces.models import Workspace
@@ -25,7 +25,7 @@ def _path(model: type[Model], seen: frozenset[type[Model]]) -> str:
         return "pk"
     if model in seen or model._meta.label in LEFT_OUT:
         return ""
-    keys = [field for field in tables.fields_of(model) if field.is_relation]
+    keys = [field for field in tables.fields_of(model) if isinstance(field, ForeignKey)]
     paths = (
         f"{key.name}__{rest}"
         for key in keys

@@ -4,6 +4,7 @@ from django.db.models import CharField, F, TextField, Value
 from django.db.models.functions import Cast, Concat, Replace
 
 from metrics.models import Example, Grade, OpEvent
+from operations import retention
 from operations.archives import references, stored
 from operations.archives.ids import Shifts
 from runtime.jobs import lifecycle
@@ -25,7 +26,7 @@ def settle(workspace: Workspace, shifts: Shifts) -> list[str]:
         warnings.append(f"Cancelled {plural(cancelled, 'job')} that had not finished. Edits being judged are held.")
     if Remote.objects.filter(workspace=workspace, push=True).update(push=False):
         warnings.append("Pushing to the git remote is off, in case the original still pushes there.")
-    return warnings
+    return warnings + retention.put_off(workspace)
 
 
 def _rename_outputs(workspace: Workspace, shifts: Shifts) -> None:

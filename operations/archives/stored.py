@@ -3,15 +3,19 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from typing import Any
 
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db.models import QuerySet, TextField
+from django.db.models import FileField, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from operations.archives.container import Damaged, Reader, Writer
 from runtime.models import Job
+from traces.folders import blobs
+from traces.models import Blob
 from workspaces.errors import Conflict
+from workspaces.models import Workspace
 
 UPLOADS = "uploads"
 """Its files are deleted as soon as they are used. Those that last are named FOLDER/WORKSPACE_KEY/…"""
@@ -31,6 +35,15 @@ def awaited(jobs: QuerySet[Job]) -> set[str]:
     """The uploads that open jobs have yet to read."""
     payloads = jobs.filter(state__in=Job.OPEN, parent=None).values_list(Cast("payload", TextField()), flat=True)
     return {name for payload in payloads for name in _UPLOAD.findall(payload)}
+
+
+def named_by(rows: QuerySet[Any]) -> Iterator[str]:
+    for field in rows.model._meta.fields:
+        if isinstance(field, FileField):
+            yield from filter(None, rows.values_list(field.name, flat=True))
+    if rows.model._meta.label == Blob._meta.label:
+        for key, pack in rows.values_list("workspace__key", "pack").distinct():
+            yield blobs.pack_name(Workspace(key=key), pack)
 
 
 def dump(writer: Writer, names: Iterable[str]) -> None:

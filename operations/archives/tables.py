@@ -59,7 +59,7 @@ def dump(writer: Writer, rows: QuerySet[Any], change: Callable[[Row], Row] = dic
 def load(model: type[Model], rows: Iterable[Row]) -> None:
     """Inside `loading`. A column that the rows lack gets its default."""
     fields, quote = fields_of(model), connection.ops.quote_name
-    columns, places = ", ".join(quote(field.column) for field in fields), ", ".join(["%s"] * len(fields))
+    columns, places = ", ".join(quote(str(field.column)) for field in fields), ", ".join(["%s"] * len(fields))
     statement = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({places})"
     readers, known = [_reader(field) for field in fields], {field.attname for field in fields}
     batch: list[list[Any]] = []

@@ -44,6 +44,19 @@ def keep(access: Access, days: int | None) -> None:
     access.audit("retention.set", plural(days, "day") if days else "for ever")
 
 
+def put_off(workspace: Workspace) -> list[str]:
+    """For one that has just come out of a file, which may have been opened for its old traces. Returns warnings."""
+    if (days := days_of(workspace)) is None:
+        return []
+    keep(Access(workspace), days)
+    if not (count := expired(workspace)):
+        return []
+    return [
+        f"{workspace} keeps traces for {plural(days, 'day')}, so {count:,} will be deleted in an hour. "
+        f"`pawl retention {workspace} --forever` keeps them."
+    ]
+
+
 def start(access: Access) -> Job:
     access.require(Permission.ADMINISTER)
     if days_of(access.workspace) is None:

@@ -4,7 +4,7 @@ from collections.abc import Container
 from datetime import datetime
 
 from django.apps import apps
-from django.db.models import Exists, Model, OuterRef, QuerySet
+from django.db.models import Exists, Expression, Model, OuterRef, QuerySet
 
 from operations.archives import references, tables
 from runtime.models import Job
@@ -35,7 +35,7 @@ def delete(batch: QuerySet[Trace]) -> int:
     return batch.filter(pk__in=locked).only("pk").delete()[1].get(Trace._meta.label, 0)
 
 
-def free_of(model: type[Model], through: str = "", apart_from: Container[str] = ()) -> list[Exists]:
+def free_of(model: type[Model], through: str = "", apart_from: Container[str] = ()) -> list[Expression]:
     """For each foreign key to the model, the condition that no row holds the outer one by it."""
     return [
         ~Exists(holder._base_manager.filter(**{key.name + through: OuterRef("pk")}))

@@ -24,6 +24,8 @@ from workspaces.errors import Invalid, PawlError, TooLarge
 _PATIENCE = 60
 """Seconds for which a command that is waiting on a job puts up with a server that is restarting."""
 _THROTTLED_PATIENCE = 300
+TRANSFER_SECONDS = 3600
+"""The server answers only once it has written a whole export, or taken in a whole import."""
 
 
 class Unreachable(PawlError):
@@ -49,7 +51,7 @@ class Client:
             return response
 
     def download(self, path: str, file: IO[bytes]) -> None:
-        with self._asking("GET", path, timeout=3600) as response:
+        with self._asking("GET", path, timeout=TRANSFER_SECONDS) as response:
             file.writelines(response.iter_bytes())
 
     def get(self, path: str, /, **query: Any) -> Any:
@@ -66,14 +68,14 @@ class Client:
             page = self.send("GET", f"{path}?{urlsplit(page['next']).query}").json()
             yield from page["results"]
 
-    def upload(self, path: str, files: Sequence[tuple[str, Path]], **fields: Any) -> Any:
+    def upload(self, path: str, files: Sequence[tuple[str, Path]], *, timeout: float = 300, **fields: Any) -> Any:
         with ExitStack() as stack:
             opened = [(field, (file.name, stack.enter_context(_measurable(file)))) for field, file in files]
             if sum(os.fstat(stream.fileno()).st_size for _, (_, stream) in opened) > limits.UPLOAD_BYTES:
                 raise TooLarge(f"An upload may hold {limits.size(limits.UPLOAD_BYTES)}. Send it in parts.")
             bar = stack.enter_context(Bar("Uploading"))
             watched = [(field, (name, bar.reading(stream))) for field, (name, stream) in opened]
-            return self.send("POST", path, files=watched, data=given(fields)).json()
+            return self.send("POST", path, files=watched, data=given(fields), timeout=timeout).json()
 
     def upload_workspace(self, path: str, source: Path, **fields: Any) -> Any:
         """Send a folder, or an archive of one."""

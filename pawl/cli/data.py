@@ -14,7 +14,7 @@ from workspaces.errors import NotFound
 from workspaces.text import plural
 
 if TYPE_CHECKING:
-    from operations.archives.container import Header
+    from operations.archives.backups import Copied
 
 commands = typer.Typer()
 commands.add_typer(operating.commands)
@@ -37,10 +37,10 @@ def backup(
     from pawl import moving
 
     with transfer.replacing(file, overwrite) as draft:
-        header = moving.back_up(draft, with_key=secret_key)
+        copied = moving.back_up(draft, with_key=secret_key)
     if secret_key:
         note("It holds the secret key, and so every stored secret. Keep it as safe as the server.")
-    _report("Backed up", "to", file, header, as_json)
+    _report("Backed up", "to", file, copied, as_json)
 
 
 @commands.command()
@@ -50,14 +50,17 @@ def restore(file: Path, as_json: Json = False) -> None:
         serving.set_up_django()
         from pawl import moving
 
-        header = moving.restore(source)
-    _report("Restored", "from", file, header, as_json)
+        copied = moving.restore(source)
+    _report("Restored", "from", file, copied, as_json)
     note("Start it with `pawl serve`. Accounts and tokens are as they were, and unfinished jobs will resume.")
 
 
-def _report(verb: str, direction: str, file: Path, header: "Header", as_json: bool) -> None:
+def _report(verb: str, direction: str, file: Path, copied: "Copied", as_json: bool) -> None:
+    for warning in copied.warnings:
+        note(f"Warning: {warning}")
+    header = copied.header
     size, counts = file.stat().st_size, {noun: header.tables[label].rows for noun, label in _COUNTED.items()}
     facts = {"file": str(file), "bytes": size, "format": header.format, "created_at": header.created_at.isoformat()}
     held = ", ".join(plural(count, noun) for noun, count in counts.items())
     text = f"{verb} {held} {direction} {file} ({limits.size(size)})."
-    show(facts | {f"{noun}s": count for noun, count in counts.items()}, as_json, text)
+    show({**facts, **{f"{noun}s": count for noun, count in counts.items()}, "warnings": copied.warnings}, as_json, text)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import psycopg
 import pytest
@@ -13,20 +14,25 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
 from filelock import FileLock
 
-from operations.archives import backups, repositories, stored, tables
+from judging import calibration
+from operations import retention
+from operations.archives import backups, imports, repositories, stored, tables
+from operations.models import Retention
 from pawl import joining, moving
 from skills import acting, edits
 from skills.models import Action, Edit
 from skills.repositories import commit_of, repository_of
 from skills.repository import Repository
-from tests.operations.scenes import altered, everything, live_in
+from tests.operations.scenes import altered, everything, exported, folder_of, live_in
 from tests.scenes import add_traces, adding, drain, judged, line, refund
 from tests.services import postgresql
 from tests.threads import at_once
 from traces import importing
 from traces.models import Trace
+from workspaces.access import Actor
 from workspaces.errors import Conflict, Invalid, PawlError
 from workspaces.models import User, Workspace
 
@@ -147,6 +153,31 @@ def test_a_backup_waits_for_a_merge_in_flight_and_sees_nothing_later(shop, new_h
     assert not Trace.objects.exists()
     drain()
     assert Trace.objects.count() == 1, "The import that had been acknowledged finds its upload."
+
+
+def test_a_backup_names_the_files_that_it_lacks(shop):
+    calibration.stage_of(shop.workspace)
+    folder_of(shop, notes="Keep me")
+    assert backups.write(io.BytesIO()).warnings == []
+    default_storage.delete(pack := min(name for name in files() if name.endswith(".pack")))
+    [warning] = backups.write(io.BytesIO()).warnings
+    assert f"lacks 1 file that the database names, such as {pack}" in warning
+
+
+def test_traces_that_expired_in_a_file_are_not_deleted_as_soon_as_it_is_opened(shop, root, new_home):
+    add_traces(shop, refund(1))
+    retention.keep(shop, 30)
+    Trace.objects.update(created_at=(long_ago := timezone.now() - timedelta(days=40)))
+    Retention.objects.update(due_at=long_ago)
+    retention.start(shop)
+    backup, export = backed_up(), exported(shop)
+    new_home()
+
+    assert "shop keeps traces for 30 days, so 1 will be deleted" in backups.restore(backup, None).warnings[-1]
+    assert "`pawl retention copy --forever`" in imports.read(Actor(root), export, "copy").warnings[-1]
+    retention.start_due()
+    drain()
+    assert (Trace.objects.count(), [*Retention.objects.values_list("days", flat=True)]) == (2, [30, 30])
 
 
 def test_a_restore_that_could_lose_something_is_refused(shop, new_home, settings):

@@ -170,5 +170,5 @@ def test_a_worker_that_would_not_see_what_the_server_sees_refuses_to_start(
     settings.SECRET_KEY = "the worker made one up"
     with pytest.raises(PawlError, match="another secret key"):
         joining.join(needs_git=False)
-    joining.publish()
+    assert [joining.publish(), joining.publish()] == [True, False]
     joining.join(needs_git=True)
