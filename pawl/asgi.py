@@ -13,7 +13,8 @@ from workspaces import limits
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "pawl.settings")
 _django = get_asgi_application()
 
-from frontend.sockets import routes  # noqa: E402 - Models cannot be imported until Django is set up.
+from frontend import refreshes  # noqa: E402 - Models cannot be imported until Django is set up.
+from frontend.sockets import routes  # noqa: E402
 from traces.capture.proxy import Proxy  # noqa: E402
 from workspaces.rest import error_body  # noqa: E402
 
@@ -46,5 +47,6 @@ async def _limited(scope: Any, receive: Callable[[], Awaitable[Any]], send: Call
 
 # A client's address is the last in X-Forwarded-For that is no trusted proxy's, so a client cannot choose its own.
 application: Any = ProxyHeadersMiddleware(
-    ProtocolTypeRouter({"http": Proxy(_limited), "websocket": URLRouter(routes)}), settings.PAWL_TRUSTED_PROXIES
+    ProtocolTypeRouter({"http": Proxy(refreshes.queued(_limited)), "websocket": URLRouter(routes)}),
+    settings.PAWL_TRUSTED_PROXIES,
 )

@@ -57,17 +57,20 @@ def of_stranger(request: HttpRequest) -> Allowance:
 
 
 def of_address(request: HttpRequest) -> Allowance:
-    """For every way of signing in. It is wide, since an office shares one address."""
+    """For links, invitations and single sign-on. It is wide, since an office shares one address."""
     most = settings.PAWL_SIGN_IN_RATE * limits.SIGN_IN_SPREAD
     return Allowance("tries to sign in from your address", _address(request), most, limits.SIGN_IN_SECONDS)
 
 
 def of_password(request: HttpRequest, username: str) -> list[Allowance]:
-    """Narrowest first, so that guesses from one address stop before they could lock the account's owner out."""
+    """Narrowest first, so that guesses from one address stop before they could lock the account's owner out.
+
+    They are counted apart from the other ways in, which stay open to the guesser's neighbours.
+    """
     most, seconds = settings.PAWL_SIGN_IN_RATE, limits.SIGN_IN_SECONDS
     return [
         Allowance("wrong passwords", f"{_address(request)} {username}", most, seconds),
-        of_address(request),
+        Allowance("wrong passwords from your address", _address(request), most * limits.SIGN_IN_SPREAD, seconds),
         Allowance("wrong passwords for this account", username, most * limits.SIGN_IN_SPREAD, seconds),
     ]
 

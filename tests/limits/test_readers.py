@@ -7,13 +7,17 @@ import openpyxl
 import pytest
 
 from metrics.output_files import read_outputs
+from skills.archive_formats import CLUTTER_FACTOR
 from skills.archives import read_archive, write_archive
+from tests.evolution.test_task_files import read as tasks_in
 from tests.metrics.packs.asking import findings, outputs_of
 from tests.scenes import SHOP, files_of, line, refund
+from tests.skills.test_archives import tarred
 from tests.traces.formats.exports import REPLY, SPANS, chat, rows, says, span
 from traces import words
 from traces.folders.data import data_in
 from traces.folders.scanning import scan
+from workspaces import limits
 from workspaces.errors import TooLarge
 
 OUTPUTS = b"output\nyes\nno\n"
@@ -56,6 +60,25 @@ def test_it_is_refused(monkeypatch, tmp_path, constant):
     monkeypatch.setattr(constant, 1)
     with pytest.raises(TooLarge):
         REFUSED[constant](tmp_path)
+
+
+@pytest.mark.parametrize(("limit", "one_file"), [("WORKSPACE_BYTES", 110_000), ("WORKSPACE_FILES", 1)])
+def test_what_an_archive_leaves_out_has_limits_too(monkeypatch, limit, one_file):
+    def read(clutter):
+        return read_archive(
+            io.BytesIO(tarred(dict.fromkeys(["a", *(f".git/{n}" for n in range(clutter))], bytes(100_000))))
+        )
+
+    monkeypatch.setattr(limits, limit, one_file)
+    assert list(read(CLUTTER_FACTOR - 1).files) == ["a"]
+    with pytest.raises(TooLarge, match="Pack only the agent's files"):
+        read(CLUTTER_FACTOR + 1)
+
+
+def test_a_file_of_tasks_has_the_size_of_a_file_of_outputs(monkeypatch):
+    monkeypatch.setattr("metrics.tables.FILE_BYTES", 5)
+    with pytest.raises(TooLarge):
+        tasks_in("input\na\nb\n")
 
 
 SESSION = [span(n, chat([says("user", f"Hi {n}")], REPLY, **{"gen_ai.conversation.id": "s"}), trace=n) for n in (1, 2)]

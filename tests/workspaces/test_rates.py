@@ -51,6 +51,7 @@ def test_guesses_spread_over_accounts_links_or_addresses_stop_too(db, settings, 
     monkeypatch.setattr(limits, "SIGN_IN_SPREAD", 3)
     assert [sign_in("wrong", f"2001:db8::{n}", f"user-{n}").status_code for n in range(4)] == [200, 200, 200, 429]
     assert [sign_in("wrong", f"::ffff:192.0.2.{n}").status_code for n in range(4)] == [200, 200, 200, 429]
+    assert Client(REMOTE_ADDR="2001:db8::9").get(tokens.sign_in_path(User.objects.create_user("bo"))).status_code == 302
     paths = ["/sign-in/guess/", "/invitations/guess/", "/sso/callback/", "/sso/"]
     assert [Client().get(path).status_code for path in paths] == [403, 404, 404, 429]
 
