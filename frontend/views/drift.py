@@ -72,6 +72,8 @@ def rebless(request: HttpRequest, access: Access, id: int | None = None) -> Http
         done = drift.rebless(access, None if id is None else [id])
         if id is not None:
             messages.success(request, f"Re-blessed, as version {done.goldens[0].version.number}.")
+            if "advance" in request.POST:
+                return redirect("drift", access.workspace.name)
             return redirect("golden", access.workspace.name, done.goldens[0].pk)
         messages.success(request, f"Re-blessed {plural(len(done.goldens), 'golden')}.")
         for golden, reason in done.refused:

@@ -1,23 +1,34 @@
 """What needs a person across workspaces, making one, and a workspace's overview."""
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.response import TemplateResponse
 
 from frontend import paging, trend_charts
-from frontend.forms import WorkspaceForm
 from frontend.views.common import actor_of, page, reporting, workspace_page
 from judging import alarms, calibration, live_falls, reports, trends
 from operations import attention
 from runtime import ledger, roles
 from runtime.models import Lookup, ModelRole
 from skills.archives import read_archive
+from skills.files import File
+from skills.intake import Loaded
 from skills.repositories import commit_of, contents_of, create_workspace
 from traces import goldens, store
 from workspaces.access import Access
 
 _PERIODS = ("7", "30", "90")
+_BLANK = Loaded({"prompts/system.md": File(b"You are a helpful assistant.\n")})
+
+
+class WorkspaceForm(forms.Form):
+    name = forms.CharField(help_text="Letters, digits, dots and hyphens.")
+    archive = forms.FileField(
+        required=False,
+        help_text="A zip or tar file of the agent's folder, or just of its skills. With none, you write them here.",
+    )
 
 
 @page
@@ -30,7 +41,8 @@ def new(request: HttpRequest) -> HttpResponse:
     form = WorkspaceForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         with reporting(form):
-            loaded = read_archive(form.cleaned_data["archive"])
+            archive = form.cleaned_data["archive"]
+            loaded = read_archive(archive) if archive else _BLANK
             access = create_workspace(actor_of(request), form.cleaned_data["name"], loaded.files)
             for warning in loaded.warnings:
                 messages.warning(request, warning)

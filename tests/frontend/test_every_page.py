@@ -2,17 +2,16 @@
 
 import os
 import re
-import shutil
 from collections import Counter
 from html.parser import HTMLParser
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urldefrag, urljoin, urlsplit
 
 import pytest
 from django.test import Client
 from django.urls import resolve
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.data import unavailable
+from tests.frontend.looking import barriers, chromium
 from tests.in_process import in_process
 from tests.scenes import shop_model
 from tests.walking import API, MARKUP, changed_since, everything_stored, filled, furnish, pages
@@ -23,7 +22,7 @@ from workspaces.models import User
 
 PUBLIC = {"/healthz", "/sign-in/"}
 SHOP = "/w/shop/"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+EVERY_PAGE = bool(os.environ.get("PAWL_TEST_EVERY_PAGE"))
 
 
 class Page(HTMLParser):
@@ -42,7 +41,7 @@ class Page(HTMLParser):
         elif tag in ("script", "link"):
             self.assets.add(attrs.get("src") or attrs.get("href"))
         elif tag == "a" or "hx-get" in attrs:
-            self.links.append(urljoin(self.url, attrs.get("href") or attrs.get("hx-get") or ""))
+            self.links.append(urldefrag(urljoin(self.url, attrs.get("href") or attrs.get("hx-get") or "")).url)
         elif tag == "form" and attrs.get("method") == "post":
             self.forms.append((urljoin(self.url, attrs.get("action", "")), {}, []))
         elif self.forms:
@@ -95,6 +94,7 @@ def urls(django_db_reset_sequences, shop, model_for, monkeypatch):
     return {route: filled(route, **names) for route in pages() if route != "/sign-out/"}
 
 
+@pytest.mark.timeout(1200 if EVERY_PAGE else 400)
 def test_every_page_keeps_to_the_policy_and_gives_way_to_no_stranger_outsider_or_viewer(urls, root, shop, join):
     """One test, as the crawl is most of the work."""
     seen = crawl(browser_of(root), urls.values())
@@ -130,23 +130,23 @@ def try_to_get_in(urls, seen, root, viewer):
 
 def open_in_chromium(seen, link):
     """Of pages that load the same scripts and styles it opens one, or with PAWL_TEST_EVERY_PAGE, all."""
-    chromium = shutil.which(os.environ.get("PAWL_TEST_CHROMIUM", "chromium"))
-    if chromium is None:
-        unavailable("Chromium is not on the PATH; install it, or name it in PAWL_TEST_CHROMIUM")
-    kinds = {frozenset(page.assets): url for url, page in seen.items() if not url.startswith(API)}
-    with in_process() as address, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
+    kinds = {frozenset(page.assets): url for url, page in seen.items() if page.assets and not url.startswith(API)}
+    with in_process() as address, chromium() as browser:
         page, breaches, asked = browser.new_page(base_url=f"http://{address}"), [], set()
         page.on("console", lambda said: "Content Security Policy" in said.text and breaches.append(said.text))
         page.on("pageerror", breaches.append)
         page.on("request", lambda request: asked.add(urlsplit(request.url).netloc))
-        for url in [link, *(seen if os.environ.get("PAWL_TEST_EVERY_PAGE") else kinds.values()), f"{API}docs/"]:
+        found, whole = {}, [url for url in seen if seen[url].assets]  # The others are fragments, for htmx.
+        for url in ["/sign-in/", link, *(whole if EVERY_PAGE else kinds.values())]:
             page.goto(url)
+            found[url] = barriers(page)
+        page.goto(f"{API}docs/")
         page.get_by_role("link", name="tokens", exact=True).click(timeout=90_000)
         expect(page.get_by_text("/api/v1/tokens/", exact=True).first).to_be_visible(timeout=90_000)
         assert (breaches, asked) == ([], {address})
+        found[page.url] = barriers(page)
+        assert {url: each for url, each in found.items() if each} == {}
 
         with page.expect_console_message(lambda said: "Content Security Policy" in said.text):
             page.evaluate("document.body.append(Object.assign(document.createElement('script'), {text: 'ran = 1'}))")
         assert page.evaluate("window.ran") is None
-        browser.close()

@@ -126,3 +126,7 @@ def test_the_command_line_reviews_too(shop, live_server, monkeypatch, request):
     with pytest.raises(Invalid, match="no edit 9"):
         pawl("reject", "shop", 1, 2, 9)
     assert states(shop) == ["rejected", "rejected"]
+
+
+def test_a_workspace_can_start_with_no_archive(browser):
+    assert "write one" in browser.post("/new/", {"name": "blank"}, follow=True).text

@@ -78,3 +78,10 @@ enabled.addEventListener("change", () => localStorage.setItem("keys", enabled.ch
 document.addEventListener("htmx:afterSettle", ({ target, detail }) => {
   if (detail.requestConfig?.triggeringEvent) target.querySelector("[data-parting]")?.scrollIntoView({ block: "nearest" });
 });
+
+// What may scroll, and holds nothing that takes the focus, takes it itself so that the arrow keys can scroll it.
+function letScroll() {
+  for (const box of document.querySelectorAll(".card.flush:not(:has(a, button, input, summary))")) box.tabIndex = 0;
+}
+letScroll();
+document.addEventListener("htmx:afterSwap", letScroll);

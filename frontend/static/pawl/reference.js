@@ -2,3 +2,4 @@
 
 const main = document.querySelector("[data-schema]");
 SwaggerUIBundle({ url: main.dataset.schema, domNode: main, deepLinking: true, docExpansion: "none", filter: true });
+document.documentElement.classList.toggle("dark-mode", matchMedia("(prefers-color-scheme: dark)").matches);
