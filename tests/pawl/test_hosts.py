@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from datetime import timedelta
 from types import SimpleNamespace
 
 import boto3
@@ -13,18 +14,25 @@ import pytest
 from botocore.exceptions import BotoCoreError, ClientError
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.utils import timezone
 
+from judging import calibration
+from operations import retention
+from operations.archives import imports, stored
+from operations.retention import packs
 from pawl import joining
 from pawl.settings import storage
 from runtime.jobs import lifecycle, wrapping
 from skills import snapshots
 from skills.archives import write_archive
 from tests.model_server import ModelServer
-from tests.scenes import SHOP, adding, files_of, line, refund, shop_model
+from tests.operations.scenes import exported, folder_of
+from tests.scenes import SHOP, adding, drain, files_of, line, refund, shop_model
 from tests.services import free_port, program
 from tests.team import Team
 from tests.threads import until
 from traces.folders import blobs
+from workspaces.access import Actor
 from workspaces.errors import Conflict, Invalid, PawlError
 from workspaces.models import Workspace
 
@@ -153,6 +161,23 @@ def test_a_mistaken_storage_url_is_explained_and_not_repeated(url, tmp_path):
     with pytest.raises(Invalid, match="must be file:///FOLDER") as refusal:
         storage.read(url, tmp_path)
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_workspace_in_a_bucket_is_exported_imported_and_pruned(shop, root, bucket, use_storage, monkeypatch):
+    use_storage(bucket("data"))
+    folder_of(shop, notes="Keep me")
+    calibration.stage_of(shop.workspace)
+    copy = Actor(root).open(imports.read(Actor(root), exported(shop), "copy").workspace.name)
+    assert snapshots.load(copy.workspace.snapshots.get()).files == files_of(SHOP)
+    assert b"Keep me" in {blobs.get(copy.workspace, blob.digest) for blob in copy.workspace.blobs.all()}
+
+    later = timezone.now() + timedelta(days=2)
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    monkeypatch.setattr(packs, "GRACE", timedelta(days=-1))
+    retention.keep(copy, 1)
+    retention.start(copy)
+    drain()
+    assert [len([*stored.lasting(str(each.workspace.key))]) for each in (shop, copy)] == [3, 1]
 
 
 def test_a_worker_that_would_not_see_what_the_server_sees_refuses_to_start(
