@@ -38,12 +38,12 @@ def main() -> None:
         page.set_default_timeout(300_000)
         page.goto(site.sign_in_link)
         play(page, "Issue triage", until=".verdict.bad")
-        shoot(page, "verdict", 900)
+        shoot(page, "verdict", 810)
         play(page, "Currency converter", until=".drift")
         page.goto("/w/demo-currency/drift/")
-        shoot(page, "drift", 440)
+        shoot(page, "drift", 402)
         play(page, "Ticket routing", until="text=The result met the gate")
-        shoot(page, "run", 800)
+        shoot(page, "run", 1040)
 
 
 if __name__ == "__main__":

@@ -130,18 +130,19 @@ def try_to_get_in(urls, seen, root, viewer):
 
 def open_in_chromium(seen, link):
     """Of pages that load the same scripts and styles it opens one, or with PAWL_TEST_EVERY_PAGE, all."""
-    kinds = {frozenset(page.assets): url for url, page in seen.items() if page.assets and not url.startswith(API)}
+    whole = [url for url, page in seen.items() if len(page.assets) > 1 and not url.startswith(API)]  # No fragments.
+    kinds = {frozenset(seen[url].assets): url for url in whole}
     with in_process() as address, chromium() as browser:
         page, breaches, asked = browser.new_page(base_url=f"http://{address}"), [], set()
         page.on("console", lambda said: "Content Security Policy" in said.text and breaches.append(said.text))
         page.on("pageerror", breaches.append)
         page.on("request", lambda request: asked.add(urlsplit(request.url).netloc))
-        found, whole = {}, [url for url in seen if seen[url].assets]  # The others are fragments, for htmx.
+        found = {}
         for url in ["/sign-in/", link, *(whole if EVERY_PAGE else kinds.values())]:
             page.goto(url)
             found[url] = barriers(page)
         page.goto(f"{API}docs/")
-        page.get_by_role("link", name="tokens", exact=True).click(timeout=90_000)
+        page.get_by_text("tokens", exact=True).click(timeout=90_000)
         expect(page.get_by_text("/api/v1/tokens/", exact=True).first).to_be_visible(timeout=90_000)
         assert (breaches, asked) == ([], {address})
         found[page.url] = barriers(page)
