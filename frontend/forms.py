@@ -31,11 +31,6 @@ class ManyFilesField(forms.FileField):
         return [clean_one(file, initial) for file in data or [None]]
 
 
-class WorkspaceForm(forms.Form):
-    name = forms.CharField(help_text="Letters, digits, dots and hyphens.")
-    archive = forms.FileField(help_text="A zip or tar file of the agent's folder. A bare folder of skills will do.")
-
-
 class EditorForm(forms.Form):
     base = forms.CharField(widget=forms.HiddenInput)
     text = CodeField(required=False)

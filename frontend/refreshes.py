@@ -5,6 +5,7 @@ every other request. In a queue they only wait, and live.js takes a slow answer 
 """
 
 import asyncio
+from contextlib import AsyncExitStack
 from typing import Any
 
 from traces.capture.proxy import Application, Receive, Send
@@ -19,8 +20,14 @@ def queued(application: Application) -> Application:
     async def serve(scope: Any, receive: Receive, send: Send) -> None:
         # A request with a body could keep its turn by sending that slowly.
         if scope["query_string"] == b"live" and _BODY.isdisjoint(name for name, _ in scope["headers"]):
-            async with turns:
-                await application(scope, receive, send)
+            async with AsyncExitStack() as turn:
+
+                async def sending(message: Any) -> None:
+                    await turn.aclose()  # The drawing is done, and a reader that has stalled must not keep its turn.
+                    await send(message)
+
+                await turn.enter_async_context(turns)
+                await application(scope, receive, sending)
         else:
             await application(scope, receive, send)
 

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from frontend.views.common import actor_of, page, paged, reporting, workspace_page
 from runtime import job_lists, jobs, staffing
 from runtime.models import Job
+from traces import checkups
 from workspaces.access import Access
 from workspaces.rest import one
 
@@ -39,6 +40,8 @@ def job(request: HttpRequest, access: Access, id: int) -> HttpResponse:
         return redirect("edit", name, job.payload["edit"])
     if "run" in job.payload:
         return redirect("run", name, job.payload["run"])
+    if job.kind == checkups.KIND:
+        return redirect("connect", name)
     if job.state == Job.State.DONE and "trace" in job.result and not job.result.get("warnings"):
         return redirect("trace", name, job.result["trace"])
     return TemplateResponse(request, "jobs/job.html", context)

@@ -19,15 +19,17 @@ from workspaces.access import Access, Permission
 
 _DUTIES = {
     ModelRole.SOLVER: "Plays the agent, in replays and when you run a task.",
+    ModelRole.PROPOSER: "Writes a run's candidate edits, and new ops for a metric.",
     ModelRole.SCREEN: "The cheapest judge. It can pass an answer, never fail one.",
     ModelRole.CHECK: "The middle judge. It also plays the user, where that is turned on.",
     ModelRole.ADJUDICATE: "The best judge. It audits the others, rules on drift and writes summaries.",
+    ModelRole.AUDIT: "Checks that a run is not gaming its metric.",
 }
 
 
 @workspace_page
 def models(request: HttpRequest, access: Access) -> HttpResponse:
-    rows = [(role, _DUTIES.get(role, ""), roles.setting_for(access.workspace, role)) for role in ModelRole]
+    rows = [(role, _DUTIES[role], roles.setting_for(access.workspace, role)) for role in ModelRole]
     return _section(request, "models", rows=rows, trust=judges.standing_of(access.workspace))
 
 

@@ -26,3 +26,19 @@ def test_refreshes_take_turns_and_hold_up_no_other_request():
         return at_first, len(inside)
 
     assert asyncio.run(arrivals()) == (["refresh"] * refreshes.AT_ONCE + ["page", "slow"], 7)
+
+
+def test_readers_that_have_stalled_keep_no_turn():
+    async def answered():
+        messages = []
+
+        async def stall(message):
+            messages.append(message)
+            await asyncio.Event().wait()
+
+        serve = refreshes.queued(lambda scope, receive, send: send("drawn"))
+        serving = [asyncio.create_task(serve({"query_string": b"live", "headers": []}, None, stall)) for _ in range(5)]
+        await asyncio.sleep(0)
+        return len(messages) == len(serving)
+
+    assert asyncio.run(answered())
