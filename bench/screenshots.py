@@ -43,7 +43,7 @@ def main() -> None:
         page.goto("/w/demo-currency/drift/")
         shoot(page, "drift", 402)
         play(page, "Ticket routing", until="text=The result met the gate")
-        shoot(page, "run", 1040)
+        shoot(page, "run", 990)
 
 
 if __name__ == "__main__":

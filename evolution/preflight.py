@@ -158,9 +158,11 @@ def _for_evolving(options: Options, tasks: Sequence[Task]) -> Options:
     have = Counter(task.split for task in tasks)
     need = {Split.TRAIN: plans.FEWEST_TRAIN, Split.DEV: fewest_tasks(options.alpha), Split.LOCKED: plans.FEWEST_LOCKED}
     if any(have[split] < need[split] for split in Split):
+        frozen = " Each keeps the split that its file, or an earlier set, gave it." * (len(tasks) >= sum(need.values()))
         raise Invalid(
             f"There are too few tasks to tell a gain from noise. A run needs at least {sum(need.values())} different "
-            f"tasks ({_listed(need)}), and these are {len(tasks)} ({_listed(have)}). A hundred or more serve well."
+            f"tasks ({_listed(need)}), and these are {len(tasks)} ({_listed(have)}).{frozen} "
+            "A hundred or more serve well."
         )
     if options.budget < (least := plans.least_budget(options)):
         raise Invalid(

@@ -71,7 +71,7 @@ def run(race: Race, look: Look) -> Finish:
     track = _Track(race, look)
     fixed, broken = track.settle(race.aimed)
     if race.aimed and not (fixed or race.tidying):
-        return Finish(kept=False, reason=f"It fixed none of the {plural(len(race.aimed), 'failure')} that it aimed at.")
+        return Finish(kept=False, reason=f"It aimed at {plural(len(race.aimed), 'failure')}, and fixed none.")
     also_fixed, also_broken = track.settle(race.others)
     fixed, broken = fixed | also_fixed, broken | also_broken
     net = sum(fixed.values()) + sum(broken.values())

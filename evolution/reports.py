@@ -19,6 +19,7 @@ from workspaces.text import plural
 
 GRID_TASKS = 60
 GRID_GENERATIONS = 40
+REGRESSIONS_SHOWN = 200
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,13 @@ def _outcome(run: Run) -> str:
         f"On {plural(locked['tasks'], 'locked task')} the score went from {locked['before']:.1%} to "
         f"{locked['after']:.1%}: a change of {low:+.0f} to {high:+.0f} points, with 95% confidence.{doubt}"
     )
+
+
+def regressions(run: Run) -> list[dict[str, Any]]:
+    """The steepest, each with its input, since its id may be only a hash."""
+    fallen = run.result.get("regressions", [])[:REGRESSIONS_SHOWN]
+    tasks = {each.key: each for each in run.task_set.tasks.filter(key__in=[row["task"] for row in fallen])}
+    return [{**row, "split": tasks[row["task"]].split, "input": tasks[row["task"]].task.input} for row in fallen]
 
 
 def generations(run: Run) -> list[Generation]:

@@ -55,6 +55,7 @@ def run(context: jobs.Context) -> dict[str, Any]:
         sample.save()
         Run.objects.filter(pk=run.pk, faults_in_a_row__gt=0).update(faults_in_a_row=0)
         context.emit("sample", generation=sample.generation, done=run.rollouts + (not earlier), total=run.budget)
+        jobs.finish(context)
     return {}
 
 

@@ -133,6 +133,7 @@ class StoredWorld:
             waiting += [sample.pk for sample in Sample.objects.bulk_create(drafts, _BATCH)]
             version = self.metric and self.metric.pk
             jobs.spawn(self._context.job, sampling.KIND, ({"sample": pk, "version": version} for pk in waiting))
+            self._context.emit("launch", generation=self._number, samples=len(waiting))
         raise Suspended
 
     def _hand_over(self, kind: str, **payload: Any) -> NoReturn:

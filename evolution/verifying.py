@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from evolution import acceptance, evidence, outcomes, plans, racing, scorers, splitting
 from evolution.acceptance import Decision
 from evolution.options import Options
@@ -176,12 +178,12 @@ class _Replay:
             is_sound = step.number == number
             if step.race:
                 finish = racing.run(step.race, look)
-                is_sound &= finish == step.finish and step.race.candidate == step.candidate
+                is_sound &= _agree(finish, step.finish) and step.race.candidate == step.candidate
                 is_sound &= all(self.tasks[t].split == Split.TRAIN for t in (*step.race.aimed, *step.race.others))
                 decision = Decision.KEEP if finish.kept else Decision.DROP
             if trial := step.trial:
                 ruling = acceptance.decide(trial, self.splits[Split.DEV], look, self.options)
-                is_sound &= ruling == step.ruling
+                is_sound &= _agree(ruling, step.ruling)
                 is_sound &= (trial.candidate, trial.start, trial.best) == (step.candidate, start, best)
                 is_sound &= error_spent + trial.error_rate <= self.options.alpha + 1e-12
                 error_spent += 0 if ruling.proven else trial.error_rate
@@ -210,6 +212,11 @@ class _Replay:
         for name, value in found.items():
             if not _same(value, self.receipt["result"][name]):
                 yield f"The receipt's “{name}” is not what the scores come to."
+
+
+def _agree(replayed: BaseModel, recorded: BaseModel | None) -> bool:
+    """In all but the wording, which another version of Pawl may have changed."""
+    return recorded is not None and replayed.model_dump(exclude={"reason"}) == recorded.model_dump(exclude={"reason"})
 
 
 def _same(one: Any, other: Any) -> bool:

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from runtime import jobs, llm, sandbox
+from runtime import jobs, llm, prepared, sandbox
 from runtime.chat import Message, ToolSpec
 from runtime.models import ModelSetting
 from skills import snapshots
@@ -100,7 +100,7 @@ def save(context: jobs.Context, performance: Performance, source: Trace.Source) 
     trace.save()
     if performance.work is not None:
         footprints.save(trace, performance.scene, performance.work)
-    return Rollout.objects.create(
+    rollout = Rollout(
         job=context.job,
         snapshot=performance.snapshot,
         trace=trace,
@@ -110,3 +110,5 @@ def save(context: jobs.Context, performance: Performance, source: Trace.Source) 
         tokens=performance.tokens,
         turns=performance.turns,
     )
+    prepared.insert(rollout)
+    return rollout

@@ -8,7 +8,7 @@ import typer
 
 from pawl.cli import runs
 from pawl.cli.output import Json, Name, note, show
-from pawl.client import Pawl
+from pawl.cli.run_client import Pawl
 from workspaces.errors import Invalid
 from workspaces.text import plural
 

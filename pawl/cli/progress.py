@@ -59,7 +59,7 @@ class Bar:
         if event["kind"] in ("examining", "round"):
             self._show_metric(event["kind"], data)
             return
-        if event["kind"] in ("sample", "generation", "proposal", "audit", "fault"):
+        if event["kind"] in ("launch", "sample", "generation", "proposal", "audit", "fault"):
             self._show_run(event["kind"], data)
             return
         tally["asked"] += data.get("replays", 0)

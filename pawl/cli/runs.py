@@ -7,7 +7,7 @@ import typer
 
 from pawl.cli.client import Client
 from pawl.cli.output import Json, Name, Row, label, note, show, show_rows
-from pawl.client import Pawl, Run
+from pawl.cli.run_client import Pawl, Run
 from workspaces.text import one_line, plural
 
 commands = typer.Typer()

@@ -26,8 +26,9 @@ _TEAMS = {
     "accounts": ("password",),
     "support": ("manual", "battery"),
 }
-_OPENINGS = ("", "Hello. ", "Hi there. ")
-_ASKING = ("It is about my {}.", "What about the {}?", "Can you do something about my {}?", "My {}, please.")
+_OPENINGS = ("", "It is me. ", "Are you there? ")
+_ASKING = ("It is about my {}.", "What about the {}?", "Can you do this for my {}?", "My {}, please.")
+"""Only the subject is a word that the simulator's proposer would take for a cue."""
 _SECTIONS = ["Sales", "Service"]
 _CONTRACT = "A weekly report gives every figure that it was handed, under the headings Sales and Service."
 
@@ -70,7 +71,7 @@ def _tickets(access: Access) -> tuple[list[Task], dict[str, Any]]:
         Task(f"ticket-{number}", opening + wording.format(subject), team)
         for number, ((subject, team), wording, opening) in enumerate(product(subjects, _ASKING, _OPENINGS), start=1)
     ]
-    return tasks, {"scorer": "exact", "strategy": "reflect", "budget": 400, "patience": 4}
+    return tasks, {"scorer": "exact", "strategy": "reflect", "budget": 400, "patience": 2}
 
 
 def _reports(access: Access) -> tuple[list[Task], dict[str, Any]]:

@@ -40,7 +40,9 @@ def connect(workspace: Workspace, agent: Agent) -> None:
     """Pawl itself does this, since the copy's owner may have no right to name an address."""
     if not _url:
         raise PawlError("The demo's simulator runs only under `pawl serve --demo`.")
-    others = (lineup.JUDGES if agent.judged else {}) | (lineup.EVOLVERS if agent.evolves else {})
+    # A judge that was left unset would fall to PAWL_MODEL, and the demo would cost real money.
+    is_judged = agent.judged or roles.setting_for(workspace, ModelRole.CHECK) is not None
+    others = (lineup.JUDGES if is_judged else {}) | (lineup.EVOLVERS if agent.evolves else {})
     for role, model in {ModelRole.SOLVER: lineup.SOLVER, **others}.items():
         roles.configure(
             Access(workspace),

@@ -1,6 +1,8 @@
 """Runs as people start them: from the command line, from Python and from the form."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -49,6 +51,10 @@ def test_a_run_goes_from_its_preflight_to_checked_evidence(pets, quick, tmp_path
     with pytest.raises(PawlError, match=f"pawl runs resume {scoring.id}"):
         scoring.cancel().wait()
     assert "100.0% on 8 tasks" in quick("runs", "resume", scoring.id)
+
+
+def test_the_client_can_be_a_program_s_first_import_and_needs_no_django():
+    subprocess.run([sys.executable, "-c", "import pawl.client, sys; assert 'django' not in sys.modules"], check=True)
 
 
 def test_the_form_makes_a_preflight_or_says_what_is_lacking(pets):

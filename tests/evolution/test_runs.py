@@ -98,6 +98,7 @@ def test_a_run_proves_a_gain_submits_it_and_leaves_evidence_that_shows_any_chang
         (evidence.SAMPLES, lambda rows: rows.append(rows[-1] | {"rollouts": 0}), "second go"),
         (evidence.RECEIPT, lambda receipt: receipt["preflight"]["tasks"].update(locked=5), "another part"),
         (evidence.LEDGER, lambda rows: rows[1].update(decision="keep"), "generation 2"),
+        (evidence.LEDGER, lambda rows: rows[1]["finish"].update(kept=True), "generation 2"),
         (evidence.TASKS, lambda rows: rows[0].update(target="fish"), "not those that the preflight pinned"),
         (evidence.CANDIDATES, lambda rows: rows[-1]["files"].pop(SKILL), "not those that were scored"),
         (evidence.RECEIPT, lambda receipt: receipt["result"]["locked"].update(before=0.5), "“locked”"),

@@ -215,11 +215,15 @@ def test_see_drift_and_bless_again(page):
 
 def test_label_ten_outputs_evolve_a_metric_and_retire_a_detector(page):
     flaw, tree = "Kindly see the annexe.", page.locator(".tree")
+    metric = page.get_by_role("heading", level=1).get_by_role("link")
     for link in (re.compile("^demo-triage"), "Metrics", "New metric"):
         follow(page, link)
     page.get_by_role("radio", name=re.compile("^report")).check()
     page.get_by_label("Outputs", exact=True).set_input_files(file("reports.jsonl", data_of(reports(0, 30, flaw))))
     click(page, "Create")
+    # Once the ops have read the outputs, the order of labelling is the same on any machine.
+    metric.click()
+    follow(at_rest(page), "Label")
     fails = 0
     for given in range(10):
         sees(page, re.compile(rf"\b{given - fails} pass(es)? and {fails} fail"))
@@ -238,7 +242,8 @@ def test_label_ten_outputs_evolve_a_metric_and_retire_a_detector(page):
     expect(page.locator("section", has_text="What it fires on")).to_contain_text(flaw)
     click(page, "Retire")
     expect(page.get_by_role("heading", level=1)).to_contain_text("retired")
-    at_rest(page).get_by_role("heading", level=1).get_by_role("link").click()
+    at_rest(page)
+    metric.click()
     expect(page.locator(".retired")).to_contain_text(name)
     expect(tree).not_to_contain_text(name)
 

@@ -41,7 +41,8 @@ def run(request: HttpRequest, access: Access, id: int) -> HttpResponse:
         with _drawing:
             context["panels"] = _recent_panels(found, access.workspace.key, state.number)
         return TemplateResponse(request, "evolution/progress.html", context)
-    return TemplateResponse(request, "evolution/run.html", {**context, "panels": _panels(found)})
+    context |= {"panels": _panels(found), "regressions": reports.regressions(found)}
+    return TemplateResponse(request, "evolution/run.html", context)
 
 
 @workspace_page

@@ -173,6 +173,7 @@ _RULES: dict[str, Callable[[Material], Answer]] = {
     "audit": _audit,
     "opinion": _opinion,
     "ops": lambda material: {"drawback": "The simulator has no ideas of its own.", "ops": []},
+    "drawback": lambda material: {"reason": "The simulator cannot tell.", "quote": "", "drawback": "no"},
     "fact": _fact,
     "attribution": _attribution,
     "summary": _summary,
