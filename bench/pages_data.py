@@ -28,8 +28,8 @@ from skills.models import Edit
 from skills.repositories import create_workspace
 from tests.scenes import SHOP, SKILL, called, files_of
 from traces import goldens, store
+from traces.formats.recordings import Recording
 from traces.models import Rollout, Tag, Trace
-from traces.trace_files import Recording
 from workspaces import tokens
 from workspaces.access import Access, Actor
 from workspaces.models import User

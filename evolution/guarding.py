@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from evolution.lifecycle import RETIRED_FILE
 from judging import damage
-from skills.files import Files, changed_paths, check_files, check_path, decode
+from skills.encodings import decode
+from skills.files import Files, changed_paths, check_files, check_path
 from skills.globs import covers
 from skills.manifest import Manifest
 from workspaces.errors import Invalid, TooLarge

@@ -19,7 +19,7 @@ from django.conf import settings
 from runtime.jobs import events
 from runtime.models import Job
 from workspaces.models import AuditEntry
-from workspaces.rest import one
+from workspaces.rows import one
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from django.core.files import File
 from judging import level0
 from skills.manifest import Manifest
 from traces import trace_files
-from traces.trace_files import Recording
+from traces.formats.recordings import Recording
 from workspaces.errors import Invalid
 
 

@@ -12,7 +12,8 @@ from runtime import job_lists, jobs, ledger, roles, staffing
 from runtime.jobs import events
 from runtime.models import Budget, Event, Job, ModelCall, ModelRole, ModelSetting
 from workspaces.access import Permission
-from workspaces.rest import WorkspaceView, one
+from workspaces.rest import WorkspaceView
+from workspaces.rows import one
 
 
 class JobSerializer(serializers.ModelSerializer):

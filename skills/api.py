@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from skills import diffs, remote_api
 from skills.archives import read_archive, write_archive
-from skills.files import decode
+from skills.encodings import decode
 from skills.repositories import commit_of, contents_of, create_workspace, diff_at, file_at, repository_of
 from skills.repository import MAIN
 from workspaces.access import Access

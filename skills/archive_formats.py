@@ -14,9 +14,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any, Literal, cast
 
-from skills.files import PATH_BYTES, quoted
+from skills.files import PATH_BYTES
 from workspaces import limits
 from workspaces.errors import Invalid, TooLarge
+from workspaces.text import quoted
 
 # What is left out (.git, a virtualenv) must still be unpacked to get past it, so it has limits too.
 CLUTTER_FACTOR = 5

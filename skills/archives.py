@@ -10,12 +10,11 @@ from contextlib import contextmanager
 from typing import IO
 
 from skills.archive_formats import Entry, open_archive
-from skills.files import File, Files, check_path, check_size, check_totals, folders_of, is_manifest, quoted
+from skills.files import File, Files, check_path, check_size, check_totals, folders_of, is_manifest
 from skills.intake import VIRTUALENV_MARKS, Loaded, is_clutter, points_outside, without_links
 from workspaces import limits
 from workspaces.errors import Invalid, TooLarge
-
-__all__ = ["Loaded", "read_archive", "write_archive"]
+from workspaces.text import quoted
 
 ARCHIVE_BYTES = 256 * limits.MIB
 

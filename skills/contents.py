@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from skills.files import Files, decode
+from skills.encodings import decode
+from skills.files import Files
 from skills.manifest import Manifest, load_manifest
 from skills.skill_md import Skill, load_skills
 from skills.toolbox import Toolbox, load_tools

@@ -8,7 +8,8 @@ from django.dispatch import Signal
 
 from runtime.models import ModelSetting
 from skills import diffs, stacks
-from skills.files import File, Files, changed_paths, check_path, encode_like
+from skills.encodings import encode_like
+from skills.files import File, Files, changed_paths, check_path
 from skills.manifest import load_manifest
 from skills.models import Edit
 from skills.repositories import author_of, commit_of, contents_of, repository_of

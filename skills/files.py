@@ -7,27 +7,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from skills.encodings import decode, encode_like
 from workspaces import limits
 from workspaces.errors import Invalid, TooLarge
-
-__all__ = [
-    "File",
-    "Files",
-    "changed_paths",
-    "check_files",
-    "check_path",
-    "check_size",
-    "check_totals",
-    "clashes",
-    "decode",
-    "digest_of",
-    "encode_like",
-    "folders_of",
-    "is_manifest",
-    "quoted",
-    "write_folder",
-]
+from workspaces.text import quoted
 
 # What Linux and macOS allow: 255 bytes a name and, on macOS, 1,024 a path, checkout folder included.
 NAME_BYTES = 255
@@ -48,11 +30,6 @@ class File:
 
 
 Files = Mapping[str, File]
-
-
-def quoted(text: str) -> str:
-    """A user's text as an error message shows it: short, and with nothing unprintable."""
-    return repr(text if len(text) <= 120 else f"{text[:117]}...")
 
 
 def is_manifest(path: str) -> bool:

@@ -5,12 +5,11 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from skills.files import File, check_path, check_size, check_totals, quoted
+from skills.files import File, check_path, check_size, check_totals
 from skills.intake import VIRTUALENV_MARKS, Loaded, is_clutter, points_outside, without_links
 from workspaces import limits
 from workspaces.errors import Invalid, NotFound
-
-__all__ = ["Loaded", "read_folder"]
+from workspaces.text import quoted
 
 
 def read_folder(path: str | os.PathLike[str]) -> Loaded:

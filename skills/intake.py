@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from skills.files import PATH_BYTES, File, Files, check_path, check_totals, clashes, folders_of, quoted
+from skills.files import PATH_BYTES, File, Files, check_path, check_totals, clashes, folders_of
 from workspaces.errors import Invalid
+from workspaces.text import quoted
 
 VIRTUALENV_MARKS = ("pyvenv.cfg", "conda-meta")
 """A folder that holds one of these is a virtual environment, whatever it is called."""

@@ -22,10 +22,12 @@ from pydantic import (
 
 from skills import commands, patterns, tool_aliases
 from skills.agent_tools import AGENT_TOOLS
-from skills.files import Files, decode, is_manifest, quoted
+from skills.encodings import decode
+from skills.files import Files, is_manifest
 from skills.globs import covers, glob_problem
 from skills.yaml_text import line_of, read_yaml
 from workspaces.errors import Invalid
+from workspaces.text import quoted
 
 MATCH_SECONDS = 1.0
 PATTERN_LENGTH = 1_000

@@ -8,7 +8,8 @@ from ruamel.yaml import YAML, CommentedMap, CommentToken, YAMLError
 from ruamel.yaml.error import CommentMark
 from ruamel.yaml.util import load_yaml_guess_indent
 
-from skills.files import File, Files, decode, is_manifest
+from skills.encodings import decode
+from skills.files import File, Files, is_manifest
 from skills.manifest import load_manifest
 from workspaces.errors import Invalid
 

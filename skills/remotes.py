@@ -11,13 +11,13 @@ from django.utils import timezone
 
 from runtime import jobs, roles, sealing
 from runtime.models import Job
-from skills.files import quoted
 from skills.models import Edit, Remote
 from skills.repositories import commit_of, repository_of
 from skills.repository import is_name
 from workspaces.access import Access, Permission
 from workspaces.errors import Forbidden, Invalid, NotFound
 from workspaces.models import Workspace
+from workspaces.text import quoted
 
 KIND = "sync_remote"
 MOST_MINUTES = 24 * 60

@@ -18,9 +18,10 @@ from pathlib import Path
 from typing import Self
 
 from skills import repository_lock
-from skills.files import File, Files, check_files, check_path, quoted
+from skills.files import File, Files, check_files, check_path
 from skills.git_command import GitError, Result, run_git
 from workspaces.errors import Conflict, Invalid, NotFound
+from workspaces.text import quoted
 
 MAIN = "refs/heads/main"
 LOCK_SECONDS = 120.0

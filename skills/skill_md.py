@@ -13,9 +13,10 @@ from typing import Any
 import yaml
 
 from skills.encodings import Encoding, detect, with_lf
-from skills.files import File, Files, check_files, quoted
+from skills.files import File, Files, check_files
 from skills.yaml_text import read_yaml
 from workspaces.errors import Invalid, PawlError
+from workspaces.text import quoted
 
 NAME_LENGTH = 64
 DESCRIPTION_LENGTH = 1024

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 from runtime.chat import ToolSpec
 from skills.encodings import decode, with_lf
-from skills.files import Files, quoted
+from skills.files import Files
 from skills.tool_schemas import is_schema, schema_flaw, to_schema
 from skills.yaml_text import read_yaml
 from workspaces import limits
 from workspaces.errors import Invalid, PawlError
+from workspaces.text import quoted
 
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson")
 _TOOL_KEYS = frozenset({"name", "function", "schema"})

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import yaml
 
-from skills.files import quoted
 from workspaces import limits
 from workspaces.errors import Invalid, TooLarge
+from workspaces.text import quoted
 
 if TYPE_CHECKING or not yaml.__with_libyaml__:
     from yaml import SafeLoader

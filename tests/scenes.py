@@ -13,7 +13,7 @@ from skills import edits
 from skills.files import File
 from traces import goldens, store
 from traces.conversation import calls_in
-from traces.trace_files import Recording
+from traces.formats.recordings import Recording
 
 SKILL = "skills/refunds/SKILL.md"
 SHOP = {

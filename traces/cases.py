@@ -19,9 +19,9 @@ from skills.repositories import contents_of
 from traces import conversation, evals, goldens, store
 from traces.conversation import Call
 from traces.folders import footprints
+from traces.formats.recordings import Recording
 from traces.goldens import Blessing, Rules
 from traces.models import Golden, Trace
-from traces.trace_files import Recording
 from workspaces import limits
 from workspaces.access import Access, Permission
 from workspaces.errors import Conflict, Invalid, TooLarge

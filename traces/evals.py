@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from skills.contents import Contents
-from skills.files import decode
+from skills.encodings import decode
 from workspaces.errors import Invalid
 from workspaces.text import parse_json
 

@@ -11,9 +11,9 @@ from django.utils.crypto import salted_hmac
 from runtime import openai_form, prepared, sealing
 from runtime.chat import Message
 from skills import patterns
+from traces.formats.recordings import Recording
 from traces.masking import PRESETS, Masker
 from traces.models import Mask
-from traces.trace_files import Recording
 from workspaces.access import Access, Permission
 from workspaces.errors import Invalid, NotFound, PawlError, TooLarge
 from workspaces.models import Workspace

@@ -18,9 +18,9 @@ from traces.agents.task import AgentFailed, Task
 from traces.folders import footprints, staging
 from traces.folders.changes import Work
 from traces.folders.staging import BARE, Scene
+from traces.formats.recordings import Recording
 from traces.masking import Masker
 from traces.models import Rollout, Trace
-from traces.trace_files import Recording
 from workspaces.errors import PawlError
 
 SECONDS = 3600

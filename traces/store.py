@@ -12,10 +12,10 @@ from django.db.models import Q, QuerySet
 
 from runtime import openai_form
 from traces import adapters, privacy, words
+from traces.formats.recordings import Recording
 from traces.matchers import canonical
 from traces.models import GoldenVersion, Tag, Trace
 from traces.search import narrow
-from traces.trace_files import Recording
 from workspaces.errors import Invalid
 from workspaces.models import Workspace
 from workspaces.text import one_line, parse_json, storable

@@ -27,8 +27,6 @@ from workspaces import limits
 from workspaces.errors import Invalid, PawlError
 from workspaces.text import parse_json
 
-__all__ = ["KNOWN", "Recording", "Row", "read", "recording_of"]
-
 KNOWN = (
     'Pawl reads OpenAI (an object with "messages"), OpenTelemetry GenAI, OpenInference, Langfuse, ATIF, '
     "Claude Code, Hermes and OpenClaw"

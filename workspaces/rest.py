@@ -16,7 +16,6 @@ from rest_framework.response import Response
 from workspaces.access import Access, Actor, Permission
 from workspaces.errors import Forbidden, PawlError, TooLarge, TooOften
 from workspaces.models import Purpose, Token, User
-from workspaces.rows import one as one
 from workspaces.text import encodable
 
 

@@ -1,4 +1,4 @@
-"""Making outside text and JSON safe to store, whatever bytes they came as."""
+"""Making outside text and JSON safe to store and fit to show, whatever bytes they came as."""
 
 import json
 import re
@@ -23,6 +23,11 @@ def storable(text: str) -> str:
 def one_line(text: str, width: int) -> str:
     line = " ".join(storable(text[: width * 20]).split())
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def quoted(text: str) -> str:
+    """A user's text as an error message shows it: short, and with nothing unprintable."""
+    return repr(text if len(text) <= 120 else f"{text[:117]}...")
 
 
 def plural(count: int, noun: str) -> str:

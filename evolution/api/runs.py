@@ -16,7 +16,8 @@ from evolution.models import Run
 from evolution.task import Split
 from workspaces.access import Permission
 from workspaces.errors import Forbidden
-from workspaces.rest import View, WorkspaceView, one
+from workspaces.rest import View, WorkspaceView
+from workspaces.rows import one
 
 
 class Choices(View):

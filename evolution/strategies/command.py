@@ -12,9 +12,10 @@ from pydantic import Field, field_validator
 from evolution.strategies.asking import template
 from evolution.strategies.contract import Brief, Desk, Program, Proposal, Strategy, Unusable
 from skills.contents import Contents
-from skills.files import File, is_manifest, quoted
+from skills.files import File, is_manifest
 from skills.globs import covers, glob_problem
 from workspaces.errors import Forbidden
+from workspaces.text import quoted
 
 PAST_SHOWN = 20
 

@@ -12,11 +12,11 @@ from evolution.strategies.contract import Brief, Capsule, Desk, Unusable
 from evolution.strategies.wording import TrainingText
 from runtime.judge_prompts import Question, clip
 from skills.contents import Contents
-from skills.encodings import with_lf
-from skills.files import Files, decode, quoted
+from skills.encodings import decode, with_lf
+from skills.files import Files
 from skills.routing import route
 from skills.skill_md import new_skill
-from workspaces.text import one_line
+from workspaces.text import one_line, quoted
 
 FILE_CHARACTERS = 48_000
 MOST_FILES = 40

@@ -9,8 +9,8 @@ from evolution.strategies.contract import Capsule
 from evolution.strategies.wording import topic_words
 from runtime.chat import Message
 from skills.contents import Contents
-from skills.encodings import with_lf
-from skills.files import File, Files, decode, encode_like
+from skills.encodings import decode, encode_like, with_lf
+from skills.files import File, Files
 from skills.routing import route
 from skills.skill_md import DESCRIPTION_LENGTH, NAME_LENGTH, Skill, new_skill
 from traces.agents.briefing import SKILLS_AT_ONCE, choose_skills

@@ -10,7 +10,7 @@ from frontend.views.common import reporting, workspace_page
 from judging import alarms, coverage, erosion, patrols, triggers
 from skills.repositories import contents_of
 from workspaces.access import Access
-from workspaces.rest import one
+from workspaces.rows import one
 
 
 @workspace_page

@@ -23,7 +23,7 @@ from skills.repositories import commit_of
 from traces import conversation, effects
 from workspaces.access import Access, Permission
 from workspaces.errors import NotFound
-from workspaces.rest import one
+from workspaces.rows import one
 
 
 @workspace_page

@@ -14,7 +14,7 @@ from skills.repositories import contents_of
 from traces import cases, effects, evals, goldens
 from traces.models import Footprint, GoldenVersion
 from workspaces.access import Access, Permission
-from workspaces.rest import one
+from workspaces.rows import one
 from workspaces.text import plural
 
 _SKIPS_SHOWN = 10

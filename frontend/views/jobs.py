@@ -13,7 +13,7 @@ from runtime import job_lists, jobs, staffing
 from runtime.models import Job
 from traces import checkups
 from workspaces.access import Access
-from workspaces.rest import one
+from workspaces.rows import one
 
 
 @workspace_page

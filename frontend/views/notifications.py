@@ -13,7 +13,7 @@ from operations import notifications
 from operations.models import Channel
 from operations.notices import Event
 from workspaces.access import Access, Permission
-from workspaces.rest import one
+from workspaces.rows import one
 
 
 class ChannelForm(forms.Form):

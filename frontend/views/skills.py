@@ -10,7 +10,8 @@ from frontend.views.common import reporting, workspace_page
 from judging import review
 from skills import edits
 from skills.archives import write_archive
-from skills.files import check_path, decode
+from skills.encodings import decode
+from skills.files import check_path
 from skills.models import Action
 from skills.repositories import commit_of, contents_of, diff_at, file_at, repository_of
 from skills.repository import MAIN, Commit

@@ -22,7 +22,7 @@ from traces.folders.staging import Scene
 from traces.models import Golden
 from workspaces.access import Access, Permission
 from workspaces.errors import Invalid
-from workspaces.rest import one
+from workspaces.rows import one
 from workspaces.text import plural
 
 _WARNINGS_SHOWN = 3

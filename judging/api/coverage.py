@@ -13,7 +13,8 @@ from judging.models import Alarm
 from runtime.api import JobSerializer
 from skills.repositories import contents_of
 from workspaces.access import Permission
-from workspaces.rest import WorkspaceView, one
+from workspaces.rest import WorkspaceView
+from workspaces.rows import one
 
 
 class SteadinessSerializer(serializers.Serializer):

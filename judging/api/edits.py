@@ -20,7 +20,8 @@ from skills.repository import MAIN
 from traces import goldens
 from workspaces.access import Access, Permission
 from workspaces.errors import Invalid
-from workspaces.rest import WorkspaceView, one
+from workspaces.rest import WorkspaceView
+from workspaces.rows import one
 
 
 class EditView(WorkspaceView):

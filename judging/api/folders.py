@@ -9,7 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from judging import calibration, variation
-from workspaces.rest import WorkspaceView, one
+from workspaces.rest import WorkspaceView
+from workspaces.rows import one
 
 
 class VariationSerializer(serializers.Serializer):

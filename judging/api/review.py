@@ -13,7 +13,8 @@ from judging.api.edits import EditView
 from judging.api.verdict_shapes import CommentSerializer, EditSerializer
 from skills import comments
 from skills.repositories import contents_of
-from workspaces.rest import WorkspaceView, one
+from workspaces.rest import WorkspaceView
+from workspaces.rows import one
 
 
 class ManyEditsSerializer(serializers.Serializer):

@@ -15,7 +15,8 @@ from traces import store
 from traces.api.traces import TraceFilterSerializer
 from workspaces.access import Permission
 from workspaces.errors import Invalid
-from workspaces.rest import WorkspaceView, one
+from workspaces.rest import WorkspaceView
+from workspaces.rows import one
 
 
 class GradingSerializer(TraceFilterSerializer):

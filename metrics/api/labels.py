@@ -12,7 +12,8 @@ from metrics import examples, labels, output_files
 from metrics.api import shapes
 from metrics.api.views import MetricView
 from workspaces.access import Permission
-from workspaces.rest import WorkspaceView, one
+from workspaces.rest import WorkspaceView
+from workspaces.rows import one
 
 
 class TableSerializer(serializers.Serializer):

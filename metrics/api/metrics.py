@@ -15,7 +15,8 @@ from metrics.api import shapes
 from metrics.api.views import MetricView
 from runtime.api import JobSerializer
 from workspaces.access import Permission
-from workspaces.rest import View, WorkspaceView, one
+from workspaces.rest import View, WorkspaceView
+from workspaces.rows import one
 
 _DEFAULTS = loop.Options()
 

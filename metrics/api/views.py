@@ -5,7 +5,8 @@ from typing import Any
 from rest_framework.request import Request
 
 from metrics.models import Metric
-from workspaces.rest import WorkspaceView, one
+from workspaces.rest import WorkspaceView
+from workspaces.rows import one
 
 
 class MetricView(WorkspaceView):

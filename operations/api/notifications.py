@@ -13,7 +13,8 @@ from operations.models import Channel
 from operations.notices import Event
 from runtime.api import JobSerializer
 from workspaces.access import Permission
-from workspaces.rest import WorkspaceView, one
+from workspaces.rest import WorkspaceView
+from workspaces.rows import one
 
 
 class ChannelSerializer(serializers.Serializer):

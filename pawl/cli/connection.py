@@ -14,7 +14,8 @@ from pawl.cli.edits import await_verdict
 from pawl.watching.scanning import Scan, Scanner
 from skills import manifest_edits
 from skills.archives import read_archive, write_archive
-from skills.files import File, Files, decode
+from skills.encodings import decode
+from skills.files import File, Files
 from skills.manifest import load_manifest
 from traces.adapters import Adapter, rewiring
 from traces.adapters.adapter import Link, Upstream

@@ -24,7 +24,7 @@ from skills.repositories import contents_of, create_workspace, repository_of
 from traces import goldens, store
 from traces.agents import builtin
 from traces.conversation import Call
-from traces.trace_files import Recording
+from traces.formats.recordings import Recording
 from workspaces.access import Access, Actor, Permission
 from workspaces.models import AuditEntry, User, Workspace
 

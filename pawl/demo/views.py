@@ -14,11 +14,11 @@ from frontend.views.common import actor_of, page, reporting, workspace_page
 from pawl.demo import agents, api, copies, endpoints, learners
 from pawl.demo.agents import Agent, Scenario
 from skills import edits
-from skills.files import decode
+from skills.encodings import decode
 from skills.repositories import commit_of, file_at
 from workspaces.access import Access
 from workspaces.errors import NotFound
-from workspaces.rest import one
+from workspaces.rows import one
 from workspaces.text import storable
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from pawl.cli.markdown import block, span
 from pawl.cli.output import label
 from pawl.watching.journal import HELD, JUDGING, REFUSED, WAITING, Journal, Write, write_durably
-from skills.files import File, decode
+from skills.encodings import decode
+from skills.files import File
 from skills.intake import FEEDBACK_FILE
 
 WRITES_SHOWN = 5

@@ -9,8 +9,8 @@ from pathlib import Path
 from pawl.watching.journal import Change, Journal, Standing, Swap, Write
 from pawl.watching.scanning import Scan, Scanner
 from pawl.watching.swapping import Swapper, open_files
-from skills.files import folders_of, quoted
-from workspaces.text import plural
+from skills.files import folders_of
+from workspaces.text import plural, quoted
 
 SHELF_LIFE = timedelta(days=1)
 

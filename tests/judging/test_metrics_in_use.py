@@ -14,7 +14,7 @@ from runtime.chat import Message
 from skills import acting
 from tests.scenes import adding, bless, drain, judged, refund, shop_model
 from traces import store
-from traces.trace_files import Recording
+from traces.formats.recordings import Recording
 
 
 @pytest.fixture

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skills.archives import Loaded, read_archive, write_archive
+from skills.archives import read_archive, write_archive
 from skills.files import File
+from skills.intake import Loaded
 from tests.skills.samples import quick, tree, trees
 from workspaces import limits
 from workspaces.errors import Invalid, PawlError, TooLarge

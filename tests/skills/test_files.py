@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skills.files import File, changed_paths, check_files, check_path, decode, encode_like, write_folder
+from skills.encodings import decode, encode_like
+from skills.files import File, changed_paths, check_files, check_path, write_folder
 from tests.skills.samples import quick, tree
 from workspaces import limits
 from workspaces.errors import Invalid, TooLarge

@@ -3,7 +3,8 @@ import os
 import pytest
 
 from skills.files import File, write_folder
-from skills.folders import Loaded, read_folder
+from skills.folders import read_folder
+from skills.intake import Loaded
 from tests.skills.samples import tree
 from workspaces import limits
 from workspaces.errors import Invalid, NotFound, TooLarge

@@ -9,8 +9,8 @@ from tests.scenes import SHOP, add_traces, bless, called, drain, refund, shop_mo
 from traces import cases, evals, goldens, store
 from traces.cassette import Player
 from traces.conduct import Conduct
+from traces.formats.recordings import Recording
 from traces.goldens import Rules
-from traces.trace_files import Recording
 from workspaces.errors import Conflict, Forbidden, Invalid
 
 API = "/api/v1/workspaces/shop"

@@ -11,8 +11,8 @@ from frontend.trace_filters import TraceFilters, term_for
 from runtime.chat import Message
 from tests.scenes import add_traces, bless, called, refund
 from traces import search, store, words
+from traces.formats.recordings import Recording
 from traces.models import Trace
-from traces.trace_files import Recording
 from workspaces.access import Access
 from workspaces.models import Workspace
 

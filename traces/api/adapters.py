@@ -9,7 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from traces import checkups
-from workspaces.rest import View, WorkspaceView, one
+from workspaces.rest import View, WorkspaceView
+from workspaces.rows import one
 
 
 class CheckSerializer(serializers.Serializer):

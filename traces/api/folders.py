@@ -15,7 +15,8 @@ from traces.folders.tree import LISTING_BYTES
 from traces.models import Folder, Footprint
 from workspaces.access import Access, Permission
 from workspaces.errors import Invalid, NotFound
-from workspaces.rest import WorkspaceView, one
+from workspaces.rest import WorkspaceView
+from workspaces.rows import one
 
 _AN_ID: dict[str, Any] = {"min_value": 1, "max_value": 2**63 - 1}
 

@@ -14,7 +14,8 @@ from traces.shell.calls import Command, Outcome
 from traces.shell.door import MOST_COMMANDS
 from workspaces.access import Access, Permission
 from workspaces.errors import Invalid
-from workspaces.rest import WorkspaceView, one
+from workspaces.rest import WorkspaceView
+from workspaces.rows import one
 
 
 class ShimSerializer(serializers.Serializer):

@@ -26,7 +26,8 @@ from traces.models import Golden, GoldenVersion, Trace
 from workspaces import limits
 from workspaces.access import Permission
 from workspaces.errors import Invalid, NotFound
-from workspaces.rest import ModelListField, WorkspaceView, one
+from workspaces.rest import ModelListField, WorkspaceView
+from workspaces.rows import one
 
 
 class TraceSerializer(serializers.ModelSerializer):

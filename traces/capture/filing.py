@@ -13,9 +13,9 @@ from runtime.models import ModelSetting
 from traces import store
 from traces.capture import sightings, stitching
 from traces.capture.stitching import Mark, Stitch
+from traces.formats.recordings import Recording
 from traces.models import CallMark, Trace
 from traces.shell.placing import without_commands
-from traces.trace_files import Recording
 from workspaces import limits
 from workspaces.errors import Invalid, TooLarge
 from workspaces.models import Workspace

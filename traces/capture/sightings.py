@@ -21,10 +21,10 @@ from runtime.chat import Message, ToolCall
 from skills.tool_aliases import could_be
 from traces import privacy, store
 from traces.conversation import Call, pair_calls
+from traces.formats.recordings import Recording
 from traces.matchers import canonical
 from traces.models import GoldenVersion, Sighting, Trace
 from traces.tools import claims
-from traces.trace_files import Recording
 from workspaces import limits
 from workspaces.access import Access, Permission
 from workspaces.locking import lock

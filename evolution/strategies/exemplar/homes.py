@@ -9,7 +9,7 @@ from evolution.strategies import placing
 from evolution.strategies.exemplar.sheet import HEADING
 from evolution.task import Task
 from skills.contents import Contents
-from skills.files import decode
+from skills.encodings import decode
 from skills.manifest import Manifest
 from skills.skill_md import new_skill
 

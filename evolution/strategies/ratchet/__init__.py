@@ -13,9 +13,9 @@ from evolution.strategies.ratchet.curator import Curator, Policy
 from evolution.strategies.ratchet.synthesis import Writer
 from runtime.judge_prompts import clip
 from skills.contents import Contents
-from skills.files import quoted
 from skills.skill_md import Skill
 from workspaces.errors import Invalid
+from workspaces.text import quoted
 
 META_SKILLS = ("meta-skill", "skill-creator", "writing-skills")
 WINDOW = 6

@@ -18,7 +18,7 @@ from frontend.views.common import paged, workspace_page
 from metrics import versions
 from workspaces.access import Access
 from workspaces.errors import Invalid
-from workspaces.rest import one
+from workspaces.rows import one
 
 Line = Sequence[tuple[int, Estimate]]
 

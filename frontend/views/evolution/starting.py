@@ -10,7 +10,7 @@ from frontend.run_forms import RunForm
 from frontend.views.common import paged, reporting, workspace_page
 from workspaces.access import Access, Permission
 from workspaces.errors import Invalid, NotFound
-from workspaces.rest import one
+from workspaces.rows import one
 
 _TASK_SETS = 20
 

@@ -10,7 +10,7 @@ from frontend.views.common import View, workspace_page
 from metrics import surveys
 from runtime.models import Job
 from workspaces.access import Access
-from workspaces.rest import one
+from workspaces.rows import one
 
 
 def metric_page(view: View) -> View:

@@ -15,7 +15,7 @@ from metrics.models import Grade, Metric
 from traces import store
 from workspaces.access import Access, Permission
 from workspaces.errors import Invalid
-from workspaces.rest import one
+from workspaces.rows import one
 
 
 class GradeForm(forms.Form):

@@ -19,7 +19,7 @@ from metrics import curation, examples, inspection, loop, output_files, packs, r
 from metrics.models import Metric, Round
 from metrics.pool import Tier
 from workspaces.access import Access, Permission
-from workspaces.rest import one
+from workspaces.rows import one
 from workspaces.text import storable
 
 _SUGGESTED = 12

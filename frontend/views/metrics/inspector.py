@@ -16,7 +16,7 @@ from metrics.models import Metric
 from metrics.ops import Spec
 from workspaces.access import Access, Permission
 from workspaces.errors import Invalid, NotFound
-from workspaces.rest import one
+from workspaces.rows import one
 
 _SHOWN = 15
 _VERBS: dict[str, Any] = {

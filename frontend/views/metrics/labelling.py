@@ -15,7 +15,7 @@ from metrics.models import Example, Label, Metric
 from metrics.output_files import Opinion
 from workspaces.access import Access, Permission
 from workspaces.errors import Invalid
-from workspaces.rest import one
+from workspaces.rows import one
 from workspaces.text import plural
 
 ENOUGH = 10

@@ -12,10 +12,10 @@ from traces import store
 from traces.capture import signals
 from traces.conversation import calls_in
 from traces.folders import footprints, scanning, snapshots
+from traces.formats.recordings import Recording
 from traces.models import Trace
 from traces.shell import grants, launchers
 from traces.shell.spool import Spool
-from traces.trace_files import Recording
 
 DESK = {"manifest.yaml": "shims: [gh]\nlocal: [terminal]\n"}
 BASE = "/api/v1/workspaces/shop"

@@ -3,7 +3,7 @@ from tests.scenes import called
 from traces import store as traces
 from traces.capture import sightings
 from traces.conversation import Call, calls_in
-from traces.trace_files import Recording
+from traces.formats.recordings import Recording
 
 ASK = Message("user", "Open a ticket.")
 
