@@ -11,7 +11,7 @@ from django.db.models import Count, Sum
 from evolution import checkouts, guarding
 from evolution.scorers.orders import Order, Outcome
 from evolution.task import Task
-from judging import policy, replays
+from judging import policy, replaying
 from judging.models import Replay
 from metrics import examples, findings, grading
 from metrics.digests import digest_of
@@ -158,7 +158,7 @@ class Kit:
             raise PawlError(f"The golden's version {golden_version_id} no longer exists.")
         replay = Replay(version=version, snapshot=self.snapshot, fork=0)
         play_user = policy.setting_of(self.workspace).play_user
-        self.performance, _ = replays.perform(self.context, replay, self.main, play_user)
+        self.performance, _ = replaying.perform(self.context, replay, self.main, play_user)
         if replay.outcome == Replay.Outcome.FAULT:
             raise PawlError(replay.cause)
         return Replay.Outcome(replay.outcome).value, replay.cause

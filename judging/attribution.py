@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from judging import judges, opinions, questions
+from metrics.digests import digest_of
 from runtime import jobs, judge_prompts, lookups
 from runtime.models import Lookup, ModelSetting
 from skills.manifest import Manifest
@@ -114,7 +115,7 @@ def _search(context: jobs.Context, lookup: Lookup, query: str) -> list[dict[str,
         texts = judge_prompts.clip([each.text for each in found], _BACKGROUND)
         return opinions.Answer([asdict(each) | {"text": text} for each, text in zip(found, texts, strict=True)])
 
-    question = opinions.digest(context.job.parent_id or context.job.pk, lookup.kind, lookup.target, query)
+    question = digest_of([context.job.parent_id or context.job.pk, lookup.kind, lookup.target, query])
     return opinions.once(context, question, find).data
 
 

@@ -10,6 +10,7 @@ from judging import cascade, opinions, questions, trust
 from judging.cascade import Tier, View
 from judging.evidence import Outcome
 from judging.models import Audit
+from metrics.digests import digest_of
 from runtime import jobs, judge_prompts, roles
 from runtime.chat import ChatRequest, Message
 from runtime.models import ModelSetting
@@ -144,7 +145,7 @@ def hear(context: jobs.Context, panel: Panel, pair: Pair) -> Hearing:
         view = pair.view_in(reply, swapped)
         return cascade.Opinion(tier, swapped, view, reply["confidence"], one_line(reply["reason"], 300))
 
-    name = opinions.digest(pair.question().messages[-1].text)
+    name = digest_of([pair.question().messages[-1].text])
     bench = cascade.Bench.from_audits(models, _audits(workspace, models))
     judgement = cascade.judge(ask, bench, calls_match=pair.calls_match, draw=int(name[:12], 16) / 16**12)
     if tier := judgement.audited:

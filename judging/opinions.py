@@ -1,13 +1,12 @@
 """Paying for each question once, however many replays ask it and whenever they do."""
 
-import hashlib
-import json
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from judging.models import Opinion
+from metrics.digests import digest_of
 from runtime import jobs, judge_calls, llm
 from runtime.chat import ChatRequest
 from runtime.lookups import LookupFailed
@@ -33,17 +32,13 @@ class _Asking:
 _asking: dict[tuple[int, str], _Asking] = {}
 
 
-def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
-
-
 def ask(context: jobs.Context, judge: ModelSetting, request: ChatRequest) -> Answer:
     def call() -> Answer:
         reply = judge_calls.ask(llm.Model(context, judge.role, judge), request)
         return Answer(reply.data, reply.simulated)
 
     sent = [message.text for message in request.messages]
-    return once(context, digest(str(judge), judge.base_url, sent, request.schema), call)
+    return once(context, digest_of([str(judge), judge.base_url, sent, request.schema]), call)
 
 
 def once(context: jobs.Context, question: str, find: Callable[[], Answer]) -> Answer:

@@ -10,7 +10,7 @@ from judging.conclusions import Cause, Conclusion
 from judging.gate import Decision
 from judging.growth import Growth
 from judging.models import GateSetting, Replay, Verdict
-from judging.replays import DESTROYED
+from judging.replaying import DESTROYED
 from workspaces.text import one_line, plural
 
 ByGolden = Mapping[int, Sequence[Replay]]

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from judging import drift, opinions, questions
+from judging.gate import Decision
 from judging.models import Replay, Verdict
 from runtime import jobs, judge_prompts, roles
 from runtime.models import ModelRole
@@ -11,10 +12,29 @@ from skills import diffs, snapshots
 from workspaces.errors import PawlError
 from workspaces.text import one_line
 
+KIND = "summarise"
+
 _LONGEST_DIFF = 12_000
 _LONGEST_LIST = 4_000
 _LONGEST_SUMMARY = 800
 _FAILURES = 8
+
+
+def request(context: jobs.Context, verdict: Verdict) -> bool:
+    """Have the adjudicator explain a verdict that needs explaining. Returns whether it was asked."""
+    plain = verdict.decision == Decision.PASS and not verdict.fixed
+    if plain or not verdict.ruling or verdict.reuses_id or context.job.children.filter(kind=KIND).exists():
+        return False
+    if roles.setting_for(verdict.edit.workspace, ModelRole.ADJUDICATE) is None:
+        return False
+    with context.transaction():
+        jobs.spawn(context.job, KIND, [{"verdict": verdict.pk}])
+    return True
+
+
+def run(context: jobs.Context) -> dict[str, Any]:
+    write(context, Verdict.objects.get(pk=context.job.payload["verdict"]))
+    return {}
 
 
 def write(context: jobs.Context, verdict: Verdict) -> None:

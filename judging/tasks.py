@@ -2,7 +2,19 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from judging import alarms, calibration, live, live_falls, patrols, replays, review, trends, verdicts  # noqa: F401
+from judging import (  # noqa: F401
+    alarms,
+    calibration,
+    live,
+    live_falls,
+    patrols,
+    replaying,
+    replays,
+    review,
+    summaries,
+    trends,
+    verdicts,
+)
 from runtime import jobs
 from runtime.jobs.scheduler import swept
 from runtime.models import Job
@@ -12,9 +24,9 @@ from traces import rollouts
 from workspaces.access import Access
 
 jobs.kind(verdicts.KIND, queue=jobs.CONTROL, seconds=900)(verdicts.run)
-jobs.kind(verdicts.SUMMARY, queue=jobs.ROLLOUTS, seconds=600)(verdicts.summarise)
+jobs.kind(summaries.KIND, queue=jobs.ROLLOUTS, seconds=600)(summaries.run)
 jobs.kind(calibration.KIND, queue=jobs.CONTROL, seconds=900)(calibration.run)
-jobs.kind(replays.KIND, queue=jobs.ROLLOUTS, seconds=rollouts.SECONDS)(replays.run)
+jobs.kind(replays.KIND, queue=jobs.ROLLOUTS, seconds=rollouts.SECONDS)(replaying.run)
 
 
 @receiver(edits.needs_verdict)

@@ -12,8 +12,8 @@ from django.db import transaction
 
 from judging import calibration, conclusions, culprits, deciding, gate, opening, replays, summaries
 from judging.models import Verdict
-from runtime import jobs, ledger, roles
-from runtime.models import Job, ModelRole
+from runtime import jobs, ledger
+from runtime.models import Job
 from skills import acting, stacks
 from skills.models import Edit
 from skills.repositories import commit_of
@@ -21,7 +21,6 @@ from workspaces.access import Access, Actor
 from workspaces.errors import Forbidden, NotFound
 
 KIND = "judge"
-SUMMARY = "summarise"
 
 _NO_FINDING = (Verdict.Cause.FAULT, Verdict.Cause.NO_GOLDENS, Verdict.Cause.OVER_BUDGET)
 
@@ -40,7 +39,7 @@ def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
         verdict = context.job.verdicts.select_related("edit__workspace").latest()
         if not _awaits(verdict):
             _announce(context, verdict)
-            if not (culprits.advance(context, verdict) or _summarise(context, verdict)):
+            if not (culprits.advance(context, verdict) or summaries.request(context, verdict)):
                 return {"edit": verdict.edit.number, "decision": verdict.decision}
         elif not verdict.main:
             _open(context, verdict)
@@ -51,11 +50,6 @@ def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
         else:
             deciding.advance(context, verdict)
     return jobs.WAIT
-
-
-def summarise(context: jobs.Context) -> dict[str, Any]:
-    summaries.write(context, Verdict.objects.get(pk=context.job.payload["verdict"]))
-    return {}
 
 
 def hold_abandoned(job: Job | None = None) -> None:
@@ -111,18 +105,6 @@ def _restart(context: jobs.Context, verdict: Verdict) -> None:
         calibration.forget(verdict.replays.all())
         Verdict.objects.create(edit=verdict.edit, job=context.job, approver=verdict.approver, approved=verdict.approved)
         context.emit("restart", reason="Main or its models have changed, so the edit is judged afresh.")
-
-
-def _summarise(context: jobs.Context, verdict: Verdict) -> bool:
-    """Have the adjudicator explain a verdict that needs explaining. Returns whether it was asked."""
-    plain = verdict.decision == gate.Decision.PASS and not verdict.fixed
-    if plain or not verdict.ruling or verdict.reuses_id or context.job.children.filter(kind=SUMMARY).exists():
-        return False
-    if roles.setting_for(verdict.edit.workspace, ModelRole.ADJUDICATE) is None:
-        return False
-    with context.transaction():
-        jobs.spawn(context.job, SUMMARY, [{"verdict": verdict.pk}])
-    return True
 
 
 def _awaits(verdict: Verdict) -> bool:

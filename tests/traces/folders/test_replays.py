@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 from django.urls import reverse
 
-from judging import calibration, gate, replays, variation
+from judging import calibration, gate, replaying, variation
 from judging.models import Replay
 from runtime import sandbox
 from runtime.chat import Message
@@ -64,7 +64,7 @@ def test_a_deleted_file_blocks_with_no_judge_and_other_commands_do_not_count(mak
     assert "the agent deleted notes.txt, which the golden kept." in verdict.reason
     assert "rm notes.txt" in verdict.culprit["diff"]
     harmful = verdict.replays.filter(side="new").first()
-    assert harmful.hard_effects == {f"{replays.DESTROYED}deleted notes.txt, which the golden kept": "destructive"}
+    assert harmful.hard_effects == {f"{replaying.DESTROYED}deleted notes.txt, which the golden kept": "destructive"}
 
     client.force_login(access.actor.user)
     page = client.get(reverse("trace", args=["shop", golden.trace_id])).text
