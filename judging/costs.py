@@ -69,7 +69,7 @@ def estimate(
     likely = min(most, len(standings) + round(_SECOND_LOOKS * misses))
     if policy.thoroughness == gate.Thoroughness.THOROUGH:
         likely = max(likely, most // 3)
-    rate = _dollars_a_token(workspace, solver)
+    rate = dollars_a_token(workspace, solver)
     return Estimate(
         goldens=len(standings),
         replays=likely,
@@ -79,6 +79,20 @@ def estimate(
         most_replays=most,
         most_dollars=(most + calibrating + bisection.BUDGET * bool(most)) * each * rate,
     )
+
+
+def dollars_a_token(workspace: Workspace, solver: ModelSetting | None) -> float:
+    """What a token of the agent's has lately cost, with the judging that came of it."""
+    if solver is None:
+        return 0
+    answered = workspace.model_calls.filter(state=ModelCall.State.ANSWERED).exclude(job=None)  # Not captured calls.
+    recent = list(answered.order_by("-pk")[:_RECENT_CALLS])
+    agents = [call for call in recent if call.role == ModelRole.SOLVER]
+    own = [call for call in agents if call.model == str(solver)]
+    listed = float(solver.input_price) * (1 - _OUTPUT_SHARE) + float(solver.output_price) * _OUTPUT_SHARE
+    judging = float(sum(call.cost for call in recent if call.role != ModelRole.SOLVER))
+    paid = float(sum(call.cost for call in own)) / max(1, sum(call.tokens for call in own))
+    return (paid or listed / 1e6) + judging / max(1, sum(call.tokens for call in agents)) * bool(agents)
 
 
 def panel(edit: Edit) -> Panel:
@@ -111,17 +125,3 @@ def _recorded_tokens(messages: Sequence[Message]) -> int:
         so_far += (len(message.text) + sum(len(call.arguments) for call in message.tool_calls)) // 4 + 4
         total += so_far if message.role == "assistant" else 0
     return total or so_far
-
-
-def _dollars_a_token(workspace: Workspace, solver: ModelSetting | None) -> float:
-    """What a token of the agent's has lately cost, with the judging that came of it."""
-    if solver is None:
-        return 0
-    answered = workspace.model_calls.filter(state=ModelCall.State.ANSWERED).exclude(job=None)  # Not captured calls.
-    recent = list(answered.order_by("-pk")[:_RECENT_CALLS])
-    agents = [call for call in recent if call.role == ModelRole.SOLVER]
-    own = [call for call in agents if call.model == str(solver)]
-    listed = float(solver.input_price) * (1 - _OUTPUT_SHARE) + float(solver.output_price) * _OUTPUT_SHARE
-    judging = float(sum(call.cost for call in recent if call.role != ModelRole.SOLVER))
-    paid = float(sum(call.cost for call in own)) / max(1, sum(call.tokens for call in own))
-    return (paid or listed / 1e6) + judging / max(1, sum(call.tokens for call in agents)) * bool(agents)

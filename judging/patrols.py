@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from decimal import Decimal
+from statistics import fmean
 from typing import Any
 
 from django.db import transaction
@@ -15,11 +15,11 @@ from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.dispatch import receiver
 from django.utils import timezone
 
-from judging import alarms, calibration, erosion, gate, policy, replays
+from judging import alarms, calibration, costs, erosion, gate, policy, replays
 from judging.models import GateSetting, Replay
-from runtime import jobs, ledger
+from runtime import jobs, roles
 from runtime.jobs.scheduler import swept
-from runtime.models import Job, ModelCall
+from runtime.models import Job, ModelRole
 from skills import acting
 from skills.models import Action
 from skills.repository import MAIN
@@ -41,13 +41,13 @@ _PRICED_BY = 200
 class Cost:
     replays: int
     tokens: int | None
-    dollars: Decimal | None
-    """From each golden's last replay of main, judges included. None until there is one."""
+    dollars: float | None
+    """The agent's tokens in each golden's last replay of main, priced as an edit's are. None until there is one."""
 
     def __str__(self) -> str:
         if self.tokens is None:
             return f"{plural(self.replays, 'replay')}, at a cost not known until main has been replayed"
-        money = f" and ${max(self.dollars, Decimal('0.01')):,.2f}" if self.dollars else ""
+        money = f" and ${max(self.dollars, 0.01):,.2f}" if self.dollars else ""
         return f"{plural(self.replays, 'replay')}, about {plural(self.tokens, 'token')}{money}"
 
 
@@ -80,16 +80,17 @@ def plan(workspace: Workspace, *, baseline: bool) -> dict[int, int]:
 
 def outlook(workspace: Workspace) -> Outlook:
     """What a patrol would cost if it started now."""
-    latest = Subquery(_record(workspace).values("rollout__job")[:1])
-    newest = goldens.current_versions(workspace).annotate(priced_by=latest).order_by("-pk")
-    priced = [job for job in newest.values_list("priced_by", flat=True)[:_PRICED_BY] if job]
-    spent = ledger.total(ModelCall.objects.filter(job__in=priced))
+    latest = Subquery(_record(workspace).values("rollout__tokens")[:1])
+    newest = goldens.current_versions(workspace).annotate(size=latest).order_by("-pk")
+    sizes = [size for size in newest.values_list("size", flat=True)[:_PRICED_BY] if size is not None]
+    rate = costs.dollars_a_token(workspace, roles.setting_for(workspace, ModelRole.SOLVER)) if sizes else 0
 
     def cost(*, baseline: bool) -> Cost:
         count = sum(plan(workspace, baseline=baseline).values())
-        if not priced:
+        if not sizes:
             return Cost(count, None, None)
-        return Cost(count, int(spent.tokens) * count // len(priced), spent.dollars * count / len(priced))
+        tokens = count * fmean(sizes)
+        return Cost(count, round(tokens), tokens * rate)
 
     hours = policy.setting_of(workspace).patrol_hours
     return Outlook(hours, cost(baseline=False), cost(baseline=True), _patrols(workspace).last())
