@@ -1,11 +1,10 @@
 """Asking for scores, and saying how sure their means are."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from statistics import fmean, pvariance
+from statistics import fmean
 from typing import NamedTuple
 
-_Z = 1.96
+from metrics import intervals
 
 
 class Ask(NamedTuple):
@@ -42,18 +41,12 @@ def means(record: Record, tasks: Iterable[str] | None = None) -> dict[str, float
 
 
 def level(scores: Sequence[float]) -> Estimate:
-    """Wilson's 95% interval over tasks, which errs wide for scores between 0 and 1."""
-    count, mean = len(scores), fmean(scores)
-    centre = (mean + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
-    half = _Z * math.sqrt(mean * (1 - mean) / count + _Z**2 / (4 * count**2)) / (1 + _Z**2 / count)
-    return Estimate(mean, min(mean, max(0.0, centre - half)), max(mean, min(1.0, centre + half)), count)
+    """Wilson's interval over tasks, which errs wide for scores between 0 and 1."""
+    mean = fmean(scores)
+    low, high = intervals.wilson(mean, len(scores))
+    return Estimate(mean, min(mean, max(0.0, low)), max(mean, min(1.0, high)), len(scores))
 
 
 def gain(differences: Sequence[float]) -> Estimate:
-    """A 95% interval for paired differences (Bonett and Price, 2012).
-
-    One imagined win and one imagined loss keep it honest when tasks are few or all agree.
-    """
-    mean, padded = fmean(differences), [*differences, 1.0, -1.0]
-    centre, half = fmean(padded), _Z * math.sqrt(pvariance(padded) / len(padded))
-    return Estimate(mean, min(mean, max(-1.0, centre - half)), max(mean, min(1.0, centre + half)), len(differences))
+    mean, (low, high) = fmean(differences), intervals.paired(differences)
+    return Estimate(mean, min(mean, max(-1.0, low)), max(mean, min(1.0, high)), len(differences))

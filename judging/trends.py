@@ -16,7 +16,7 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from judging.models import Day, Replay
-from metrics.agreement import wilson
+from metrics.intervals import wilson
 from runtime.jobs.scheduler import swept
 from skills.models import Edit
 from traces.models import GoldenVersion

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metrics.columns import Column, pack
+from metrics.intervals import wilson
 
 _LEVELS = 15  # Chances are rounded to fifteenths, which four bit sets hold.
-_Z = 1.96
 
 
 class Truth:
@@ -69,11 +69,3 @@ def audit(failing: Sequence[float], column: Column) -> Audit | None:
     below, above = (math.dist(recalls, ends) / 2 for ends in zip(*bounds, strict=True))
     middle = sum(recalls) / 2
     return Audit(middle, middle - below, middle + above, len(failing))
-
-
-def wilson(share: float, count: float) -> tuple[float, float]:
-    share = min(max(share, 0.0), 1.0)
-    centre = share + _Z**2 / (2 * count)
-    spread = _Z * math.sqrt(share * (1 - share) / count + (_Z / (2 * count)) ** 2)
-    scale = 1 + _Z**2 / count
-    return (centre - spread) / scale, (centre + spread) / scale
