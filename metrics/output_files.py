@@ -7,10 +7,10 @@ from typing import Any
 from metrics import tables
 from metrics.digests import digest_of
 from metrics.outputs import Output
-from metrics.tables import text_of
+from metrics.tables import cell, text_of
 from workspaces import limits
 from workspaces.errors import Invalid, TooLarge
-from workspaces.text import parse_json, storable
+from workspaces.text import storable
 
 MOST_OUTPUTS = 50_000
 OUTPUT_CHARACTERS = 2 * limits.MIB
@@ -89,29 +89,24 @@ def _output(place: str, row: Mapping[str, Any], number: int) -> Output:
 
 
 def _name(place: str, row: Mapping[str, Any], column: str) -> str:
-    name = storable(text_of(row.get(column)).strip())
+    name = storable(cell(row, column))
     if len(name) > LONGEST_ID:
         raise Invalid(f"The {column} on {place} is longer than {LONGEST_ID} characters.")
     return name
 
 
 def _context(place: str, row: Mapping[str, Any]) -> dict[str, Any]:
-    context = row.get("context")
-    if isinstance(context, str) and context.lstrip().startswith("{"):
-        try:
-            context = parse_json(context)
-        except Invalid as error:
-            raise Invalid(f"The context on {place} is {error}.") from None
-    if not isinstance(context, dict):
-        context = {"text": context} if text_of(context).strip() else {}
-    flattened = {key: value for key, value in row.items() if key.startswith("context.") and text_of(value).strip()}
-    return context | {key.removeprefix("context."): value for key, value in flattened.items()}
+    try:
+        text, fields = tables.context_of(row)
+    except Invalid as error:
+        raise Invalid(f"The context on {place} is {error}.") from None
+    return fields if text is None else {"text": text} | fields
 
 
 def _opinion(place: str, row: Mapping[str, Any]) -> Opinion | None:
-    if not text_of(row.get("label")).strip():
+    if not cell(row, "label"):
         return None
     try:
-        return Opinion(passing_of(row["label"]), text_of(row.get("reason")).strip()[:LONGEST_REASON])
+        return Opinion(passing_of(row["label"]), cell(row, "reason")[:LONGEST_REASON])
     except Invalid as error:
         raise Invalid(f"{place.capitalize()}: {error}") from None

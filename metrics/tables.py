@@ -5,7 +5,7 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time
 from itertools import islice
 from typing import Any
@@ -26,6 +26,10 @@ Row = tuple[str, dict[str, Any]]
 """Where it stands, as "line 7", and its values by column."""
 
 csv.field_size_limit(FILE_BYTES)
+
+
+class NoHeader(Invalid):
+    """No row names the needed columns, so the file may be of another kind."""
 
 
 def read(data: bytes, needed: Collection[str]) -> Iterator[Row]:
@@ -53,6 +57,20 @@ def text_of(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def cell(row: Mapping[str, Any], column: str) -> str:
+    return text_of(row.get(column)).strip()
+
+
+def context_of(row: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """What the context column holds unless that is an object, and the fields of that object and of columns named
+    context.KEY. Raises Invalid, as `parse_json` does, for text that only begins like an object."""
+    value, text = row.get("context"), cell(row, "context")
+    if isinstance(value, str) and text.startswith("{"):
+        value = parse_json(text)
+    flat = {key.removeprefix("context."): row[key] for key in row if key.startswith("context.") and cell(row, key)}
+    return (None, value | flat) if isinstance(value, dict) else (value if text else None, flat)
 
 
 def _unfenced(text: str) -> str:
@@ -127,13 +145,9 @@ def _cells(sheet: Any) -> Iterator[tuple[str, Sequence[Any]]]:
             value = value.date()
         if isinstance(value, str):
             return unescape(value).replace("\r\n", "\n")
-        return (
-            value
-            if isinstance(value, int | float | None)
-            else value.isoformat()
-            if isinstance(value, date)
-            else str(value)
-        )
+        if isinstance(value, int | float | None):
+            return value
+        return value.isoformat() if isinstance(value, date) else str(value)
 
     sheet.reset_dimensions()  # Some programs state a wrong size.
     for number, cells in enumerate(sheet.iter_rows(values_only=True), start=1):
@@ -157,7 +171,7 @@ def _under_header(rows: Iterator[tuple[str, Sequence[Any]]], needed: Collection[
             yield place, {name: cells[at] if at < len(cells) else None for at, name in enumerate(names) if name}
 
 
-def _no_header(needed: Collection[str], first_line: str) -> Invalid:
+def _no_header(needed: Collection[str], first_line: str) -> NoHeader:
     found = f" It begins {first_line[:80]!r}." if first_line else ""
     columns = f"the column{'s' * (len(needed) > 1)} {' and '.join(needed)}"
-    return Invalid(f"The file needs a header with {columns}, within its first {_HEADER_WITHIN} rows.{found}")
+    return NoHeader(f"The file needs a header with {columns}, within its first {_HEADER_WITHIN} rows.{found}")

@@ -60,4 +60,4 @@ def _rows(data: bytes) -> Iterator[tables.Row]:
             yield from rows
         return
     # A complaint about a row means that its header was found, and so says more.
-    raise next((error for error in refusals if "needs a header" not in str(error)), refusals[0])
+    raise next((error for error in refusals if not isinstance(error, tables.NoHeader)), refusals[0])

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from evolution.task import Split, Task
-from metrics.tables import text_of
+from metrics.tables import cell, context_of, text_of
 from workspaces.errors import Invalid
-from workspaces.text import parse_json, storable
+from workspaces.text import storable
 
 LONGEST_ID = 200
 SPLITS = {
@@ -32,18 +32,11 @@ def task_of(row: Mapping[str, Any]) -> Task:
     return Task(key, asked, cell(row, "target"), context, SPLITS.get(split))
 
 
-def cell(row: Mapping[str, Any], column: str) -> str:
-    return text_of(row.get(column)).strip()
-
-
 def _context(row: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """What the agent is shown, and what the scorer is."""
-    value, text = row.get("context"), cell(row, "context")
-    if isinstance(value, str) and text.startswith("{"):
-        try:
-            value = parse_json(text)
-        except Invalid as error:
-            # Shown as text, it might give the answer away.
-            raise Invalid(f"has a context that begins like an object but is {error}.") from None
-    flat = {key.removeprefix("context."): row[key] for key in row if key.startswith("context.") and cell(row, key)}
-    return ("", value | flat) if isinstance(value, dict) else (text, flat)
+    try:
+        shown, fields = context_of(row)
+    except Invalid as error:
+        # Shown as text, it might give the answer away.
+        raise Invalid(f"has a context that begins like an object but is {error}.") from None
+    return text_of(shown).strip(), fields

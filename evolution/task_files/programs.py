@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from evolution.task_files.columns import cell
-from metrics.tables import text_of
+from metrics.tables import cell, text_of
 from workspaces.errors import Invalid
 from workspaces.text import parse_json
 

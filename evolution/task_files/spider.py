@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import PurePosixPath
 from typing import Any
 
-from evolution.task_files.columns import cell
+from metrics.tables import cell
 from skills.files import Files
 from workspaces.errors import Invalid
 
