@@ -13,7 +13,7 @@ from runtime import anthropic_form
 from runtime.chat import ChatRequest, Reply, ToolSpec, Usage
 from runtime.dialects import events
 from runtime.dialects.fields import Body, Choice, Fields, objects, with_tools
-from runtime.providers.usage import count
+from runtime.usage import count
 from workspaces.errors import Invalid
 
 _USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")

@@ -3,11 +3,11 @@
 import json
 from dataclasses import dataclass, replace
 
+from runtime import usage
 from runtime.chat import ChatRequest, Message, Reply
 from runtime.dialects import events, responses
 from runtime.dialects.fields import Body
 from runtime.dialects.routes import Route
-from runtime.providers import usage
 from runtime.providers.errors import describe
 from workspaces.errors import Invalid
 from workspaces.text import parse_json

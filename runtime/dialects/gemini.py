@@ -13,7 +13,7 @@ from runtime import anthropic_form, openai_form
 from runtime.chat import ChatRequest, Message, Reply, Speaker, ToolCall, ToolSpec, Usage
 from runtime.dialects import events
 from runtime.dialects.fields import Body, Choice, Fields, objects, require_inline, with_tools
-from runtime.providers.usage import count
+from runtime.usage import count
 from workspaces.errors import Invalid
 
 _FINISHES = {"length": "MAX_TOKENS", "filtered": "SAFETY"}

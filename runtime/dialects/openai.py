@@ -12,7 +12,7 @@ from runtime import openai_form
 from runtime.chat import SIMULATOR_FINGERPRINT, ChatRequest, Message, Reply, ToolSpec, Usage
 from runtime.dialects import events
 from runtime.dialects.fields import Body, Choice, Fields, objects, require_inline, with_tools
-from runtime.providers.usage import count
+from runtime.usage import count
 from workspaces.errors import Invalid
 from workspaces.text import parse_json
 

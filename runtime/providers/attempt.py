@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from runtime import usage
 from runtime.chat import ChatRequest, Reply
-from runtime.providers import call_ids, clients, refusals, structured, usage
+from runtime.providers import call_ids, clients, refusals, structured
 from runtime.providers.deadline import Deadline
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.errors import ProviderError

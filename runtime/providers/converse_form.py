@@ -10,7 +10,7 @@ from runtime.anthropic_form import Block
 from runtime.chat import ChatRequest, Finish, Message, Reply, ToolCall, Usage
 from runtime.providers import call_ids
 from runtime.providers.errors import ProviderError
-from runtime.providers.usage import count
+from runtime.usage import count
 from workspaces.errors import Invalid
 
 _CUT_SHORT: dict[str, Finish] = {

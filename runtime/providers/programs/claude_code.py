@@ -5,7 +5,7 @@ from pathlib import Path
 from runtime.chat import Usage
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.programs.program import Invocation, Outcome, objects
-from runtime.providers.usage import count
+from runtime.usage import count
 
 INSTALL = "npm install --global @anthropic-ai/claude-code@2.1.358"
 BASE_URL, URL_VARIABLE = "https://api.anthropic.com", "ANTHROPIC_BASE_URL"

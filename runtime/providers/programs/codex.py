@@ -9,7 +9,7 @@ from runtime.chat import Usage
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.errors import describe
 from runtime.providers.programs.program import Invocation, Outcome, objects
-from runtime.providers.usage import count
+from runtime.usage import count
 
 INSTALL = "npm install --global @openai/codex@0.177.3"
 BASE_URL, URL_VARIABLE = "https://api.openai.com/v1", "OPENAI_BASE_URL"

@@ -7,7 +7,7 @@ from runtime.chat import Usage
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.errors import describe
 from runtime.providers.programs.program import Invocation, Outcome, objects
-from runtime.providers.usage import count
+from runtime.usage import count
 
 INSTALL = "npm install --global @google/gemini-cli@0.72.0"
 BASE_URL, URL_VARIABLE = "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL"

@@ -4,9 +4,9 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from runtime import openai_form
+from runtime import openai_form, usage
 from runtime.chat import ChatRequest, Message, Reply, ToolCall, Usage
-from runtime.providers import call_ids, structured, usage
+from runtime.providers import call_ids, structured
 from runtime.providers.errors import ProviderError
 
 _NO_SYSTEM_PROMPT = "You are a helpful assistant."
