@@ -1,5 +1,8 @@
 """One's own password, identity and tokens."""
 
+from typing import Any
+
+from django import forms
 from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
@@ -8,11 +11,23 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from frontend.forms import TokenForm
 from frontend.views.common import actor_of, page, reporting
 from frontend.views.signing_in import BY_LINK, OFFERED_IDENTITY
 from workspaces import identities
 from workspaces import tokens as service
+from workspaces.models import Purpose
+
+
+class TokenForm(forms.Form):
+    label = forms.CharField(label="What is it for?", max_length=100)
+    purpose = forms.ChoiceField(choices=Purpose.choices)
+    workspace = forms.ChoiceField(label="Scope", required=False)
+    days = forms.IntegerField(label="Expires after, in days", required=False, min_value=1, max_value=3650)
+
+    def __init__(self, *arguments: Any, workspaces: list[str]) -> None:
+        super().__init__(*arguments)
+        scopes = [("", "All my workspaces"), *zip(workspaces, workspaces, strict=True)]
+        self.fields["workspace"].choices = scopes  # type: ignore[attr-defined]
 
 
 @require_POST

@@ -8,7 +8,7 @@ from typing import Any, cast
 from django import forms
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.template.response import TemplateResponse
 
@@ -79,9 +79,13 @@ def paged(request: HttpRequest, rows: QuerySet[Any], counted: int = COUNTED) -> 
     return Page.at(rows, request.GET.get("page", ""), counted)
 
 
-def ticked(request: HttpRequest, field: str) -> list[int]:
-    """The ids that a form sent under one name."""
-    return [int(value) for value in request.POST.getlist(field) if value.isdecimal() and len(value) < 19]
+def numbers_in(sent: QueryDict, name: str) -> list[int]:
+    """The whole numbers that a form or a query gives under one name, less any that no column could hold."""
+    return [int(text) for text in sent.getlist(name) if text.isdecimal() and len(text) < 19]
+
+
+def number_in(sent: QueryDict, name: str) -> int | None:
+    return next(reversed(numbers_in(sent, name)), None)
 
 
 def _frame(access: Access) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import path
 from django.views.decorators.cache import never_cache
 
 from frontend.views.common import workspace_page
@@ -34,6 +33,3 @@ def connect(request: HttpRequest, access: Access) -> HttpResponse:
         "checkup": job and checkups.standing(job),
     }
     return TemplateResponse(request, "connect/checkup.html" if "live" in request.GET else "connect/index.html", context)
-
-
-urls = [path("connect/", connect, name="connect")]

@@ -6,7 +6,7 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from frontend.views.common import reporting, workspace_page
+from frontend.views.common import number_in, reporting, workspace_page
 from judging import alarms, coverage, erosion, patrols, triggers
 from skills.repositories import contents_of
 from workspaces.access import Access
@@ -42,8 +42,8 @@ def index(request: HttpRequest, access: Access) -> HttpResponse:
 def change_triggers(request: HttpRequest, access: Access) -> HttpResponse:
     sent, place = request.POST, None
     with reporting(request):
-        if (doomed := sent.get("remove", "")).isdecimal() and len(doomed) < 19:
-            trigger = one(access.workspace.triggers.all(), "trigger prompt", pk=int(doomed))
+        if (doomed := number_in(sent, "remove")) is not None:
+            trigger = one(access.workspace.triggers.all(), "trigger prompt", pk=doomed)
             triggers.remove(access, trigger)
         else:
             should = sent.get("should") != "no"

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -11,7 +12,6 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from frontend import folder_panes, partings, transcripts
-from frontend.forms import UploadEditForm
 from frontend.views.common import paged, reporting, workspace_page
 from frontend.views.review import told_of
 from judging import costs, culprits, drift, reports, review
@@ -24,6 +24,12 @@ from traces import conversation, effects
 from workspaces.access import Access, Permission
 from workspaces.errors import NotFound
 from workspaces.rows import one
+
+
+class UploadEditForm(forms.Form):
+    archive = forms.FileField(help_text="A zip or tar file of the whole workspace, as it should be.")
+    title = forms.CharField(label="What is this edit for?", required=False)
+    dry_run = forms.BooleanField(label="Dry run: judge it, and do not act", required=False)
 
 
 @workspace_page

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_POST
 
 from frontend import folder_panes, transcripts
 from frontend.rule_forms import CaseForm, RulesForm
-from frontend.views.common import paged, reporting, ticked, workspace_page
+from frontend.views.common import numbers_in, paged, reporting, workspace_page
 from judging import calibration, variation
 from skills.repositories import contents_of
 from traces import cases, effects, evals, goldens
@@ -112,13 +112,13 @@ def retire(request: HttpRequest, access: Access, id: int) -> HttpResponse:
 @require_POST
 @workspace_page
 def calibrate(request: HttpRequest, access: Access) -> HttpResponse:
-    chosen = ticked(request, "golden")
+    chosen = numbers_in(request.POST, "golden")
     return redirect("job", access.workspace.name, calibration.start(access, chosen, afresh=bool(chosen)).pk)
 
 
 def _change_many(request: HttpRequest, access: Access, are_retired: bool) -> HttpResponse:
     access.require(Permission.REVIEW)
-    chosen = list(access.workspace.goldens.filter(pk__in=ticked(request, "golden"), retired=are_retired))
+    chosen = list(access.workspace.goldens.filter(pk__in=numbers_in(request.POST, "golden"), retired=are_retired))
     if not chosen:
         messages.error(request, "No golden was chosen. Select at least one.")
     elif "calibrate" in request.POST:

@@ -2,19 +2,32 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from frontend.forms import InvitationForm, MemberForm
 from frontend.views.common import reporting, workspace_page
-from workspaces import invitations, members
+from workspaces import invitations, limits, members
 from workspaces.access import Access, Permission
+from workspaces.models import Role
 from workspaces.rest import link_to
+
+
+class MemberForm(forms.Form):
+    username = forms.CharField(label="User name")
+    role = forms.ChoiceField(choices=Role.choices)
+
+
+class InvitationForm(forms.Form):
+    email = forms.EmailField(required=False, help_text="Leave it blank to pass the link on yourself.")
+    role = forms.ChoiceField(choices=Role.choices)
+    days = forms.IntegerField(
+        label="Expires after, in days", initial=invitations.DAYS, min_value=1, max_value=limits.INVITATION_DAYS
+    )
 
 
 @never_cache
@@ -63,10 +76,3 @@ def _page(request: HttpRequest, access: Access, **shown: Any) -> HttpResponse:
         "invitation_form": InvitationForm(prefix="invite"),
     }
     return TemplateResponse(request, "settings/members.html", context | shown)
-
-
-urls = [
-    path("settings/members/", index, name="members"),
-    path("settings/invitations/", invite, name="invite"),
-    path("settings/invitations/<int:id>/revoke/", revoke, name="revoke-invitation"),
-]

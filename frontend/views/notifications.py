@@ -4,7 +4,6 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import path
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
@@ -68,10 +67,3 @@ def remove(request: HttpRequest, access: Access, id: int) -> HttpResponse:
 def _channel(access: Access, id: int) -> Channel:
     access.require(Permission.ADMINISTER)
     return one(access.workspace.channels.all(), "channel", id=id)
-
-
-urls = [
-    path("settings/notifications/", settings, name="notifications"),
-    path("settings/notifications/<int:id>/test/", send_test, name="test-channel"),
-    path("settings/notifications/<int:id>/remove/", remove, name="remove-channel"),
-]

@@ -4,7 +4,6 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import path
 from django.views.decorators.debug import sensitive_post_parameters
 
 from frontend.views.common import reporting, workspace_page
@@ -45,6 +44,3 @@ def settings(request: HttpRequest, access: Access) -> HttpResponse:
         "masked": sample and privacy.preview(access, sample),
     }
     return TemplateResponse(request, "settings/privacy.html", context)
-
-
-urls = [path("settings/privacy/", settings, name="privacy")]

@@ -5,7 +5,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import path
 from django.views.decorators.debug import sensitive_post_parameters
 
 from frontend.views.common import reporting, workspace_page
@@ -59,6 +58,3 @@ def settings(request: HttpRequest, access: Access) -> HttpResponse:
         "may_set": access.actor.is_instance_admin,
     }
     return TemplateResponse(request, "settings/remote.html", context)
-
-
-urls = [path("settings/remote/", settings, name="remote")]

@@ -4,10 +4,10 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from frontend.views.common import reporting, ticked, workspace_page
+from frontend.views.common import numbers_in, reporting, workspace_page
 from judging import erosion, gate, policy, review, suggesting
 from skills import comments
 from skills.models import Comment, Edit
@@ -20,7 +20,7 @@ from workspaces.rows import one
 @workspace_page
 def act_on_many(request: HttpRequest, access: Access) -> HttpResponse:
     with reporting(request):
-        outcome = review.act_on_many(access, request.POST.get("verb", ""), ticked(request, "edit"))
+        outcome = review.act_on_many(access, request.POST.get("verb", ""), numbers_in(request.POST, "edit"))
         if outcome.edits:
             messages.success(request, " ".join(map(told_of, outcome.edits)))
         for number, reason in outcome.refused:
@@ -39,7 +39,7 @@ def comment(request: HttpRequest, access: Access, number: int) -> HttpResponse:
     edit = one(access.workspace.edits.all(), "edit", number=number)
     place = None  # After an error the page opens at the top, where the message is.
     with reporting(request):
-        if doomed := ticked(request, "delete"):
+        if doomed := numbers_in(request.POST, "delete"):
             comments.remove(access, one(Comment.objects.filter(edit=edit), "comment", pk=doomed[0]))
         else:
             comments.add(access, edit, request.POST.get("text", ""))
@@ -67,11 +67,3 @@ def method(request: HttpRequest, access: Access) -> HttpResponse:
         "false_alarms": f"{erosion.GOLDEN_ALPHA + erosion.POOLED_ALPHA:.0%}",
     }
     return TemplateResponse(request, "method.html", context)
-
-
-urls = [
-    path("review/act/", act_on_many, name="act-on-many"),
-    path("review/<int:number>/comments/", comment, name="comment"),
-    path("traces/suggested/", suggestions, name="suggestions"),
-    path("method/", method, name="method"),
-]

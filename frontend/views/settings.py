@@ -2,18 +2,19 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.views.decorators.debug import sensitive_post_parameters
 
-from frontend.forms import BudgetForm, GateForm, ModelSettingForm
 from frontend.views.common import paged, reporting, workspace_page
 from judging import judges, patrols, policy, review
+from judging.models import GateSetting
 from runtime import ledger as books
 from runtime import roles
-from runtime.models import ModelRole
+from runtime.models import Budget, ModelRole, ModelSetting
 from traces import goldens
 from workspaces.access import Access, Permission
 
@@ -25,6 +26,67 @@ _DUTIES = {
     ModelRole.ADJUDICATE: "The best judge. It audits the others, rules on drift and writes summaries.",
     ModelRole.AUDIT: "Checks that a run is not gaming its metric.",
 }
+
+
+class ModelSettingForm(forms.ModelForm):
+    api_key = forms.CharField(
+        label="Key",
+        required=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="Stored encrypted, and never shown again. For Bedrock, an API key or KEY_ID:SECRET.",
+    )
+    forget_key = forms.BooleanField(label="Remove the stored key", required=False)
+
+    class Meta:
+        model = ModelSetting
+        fields = roles.FIELDS
+        labels = {
+            "base_url": "Base URL",
+            "timeout": "Time-out, in seconds",
+            "concurrency": "Calls at once",
+            "requests_per_minute": "Requests a minute",
+        }
+        help_texts = {
+            "base_url": "Blank for the provider's own. A local server looks like http://localhost:11434/v1.",
+            "region": "Bedrock only.",
+            "requests_per_minute": "Across all workers. Blank for no limit.",
+            "cache_read_price": "Blank means the input price.",
+            "cache_write_price": "Blank means the input price.",
+        }
+
+
+class BudgetForm(forms.ModelForm):
+    class Meta:
+        model = Budget
+        fields = ["monthly_dollars", "monthly_tokens", "edit_dollars"]
+        labels = {
+            "monthly_dollars": "Dollars a month",
+            "monthly_tokens": "Tokens a month",
+            "edit_dollars": "Dollars an edit",
+        }
+        help_texts = dict.fromkeys(fields, "Blank for no limit.")
+
+
+class GateForm(forms.ModelForm):
+    class Meta:
+        model = GateSetting
+        fields = policy.FIELDS
+        labels = {
+            "replay_budget": "Most replays for one edit",
+            "token_growth": "Most growth in the agent's tokens, in percent",
+            "turn_growth": "Most growth in the agent's model calls, in percent",
+            "play_user": "Let a model play the user",
+            "patrol_hours": "Replay unchanged main every so many hours",
+        }
+        help_texts = {
+            "thoroughness": "Standard finds a golden that breaks, and an overall fall. Thorough also finds one "
+            "that fails half the time, for several times the replays.",
+            "replay_budget": "Blank lets it follow the number of goldens. An edit that runs out is held.",
+            "token_growth": "An edit that goes past it is held. Blank for no limit.",
+            "turn_growth": "An edit that goes past it is held. Blank for no limit.",
+            "play_user": "When the built-in agent asks something that the recording does not answer.",
+            "patrol_hours": "Tells a changed model or world from a changed skill. Blank for never.",
+        }
 
 
 @workspace_page

@@ -9,16 +9,16 @@ from typing import Any
 from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import BaseUserCreationForm
 from django.contrib.auth.views import LoginView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_GET
 
-from frontend.forms import SignUpForm
 from frontend.views.common import View, actor_of, page, reporting
 from workspaces import identities, invitations, oidc, rates, tokens
 from workspaces.access import Actor
@@ -30,6 +30,14 @@ BY_LINK = "signed_in_by_link"
 OFFERED_IDENTITY = "offered_identity"
 # A cookie and not the session, as it may hold an invitation's secret, which the database must not.
 _NEXT = "pawl_next"
+
+
+class SignUpForm(BaseUserCreationForm):
+    class Meta:
+        model = User
+        fields = ["username"]
+        labels = {"username": "User name"}
+        help_texts = {"username": "Letters, digits and @ . + - _"}
 
 
 def public(view: View) -> View:
@@ -134,12 +142,3 @@ def invited(request: HttpRequest, secret: str) -> HttpResponse:
             return redirect("overview", invitation.workspace.name)
     context = {"invitation": invitation, "form": form, "provider": settings.PAWL_OIDC_NAME}
     return render(request, "account/invitation.html", context)
-
-
-urls = [
-    path("sign-in/", by_password, name="sign-in"),
-    path("sign-in/<secret>/", by_link, name="sign-in-link"),
-    path("sso/", to_provider, name="sso"),
-    path("sso/callback/", from_provider, name="sso-callback"),
-    path("invitations/<secret>/", invited, name="invitation"),
-]

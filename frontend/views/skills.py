@@ -1,11 +1,13 @@
 """What main holds, its history, and the editor."""
 
+from typing import Any
+
+from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.utils.http import content_disposition_header
 
-from frontend.forms import EditorForm, SkillForm
 from frontend.views.common import reporting, workspace_page
 from judging import review
 from skills import edits
@@ -19,6 +21,25 @@ from skills.skill_md import new_skill
 from workspaces.access import Access, Permission
 from workspaces.errors import Conflict, Invalid
 from workspaces.models import Workspace
+
+
+class CodeField(forms.CharField):
+    def __init__(self, *, rows: int = 24, **options: Any) -> None:
+        widget = forms.Textarea({"rows": rows, "class": "code", "spellcheck": "false"})
+        super().__init__(widget=widget, strip=False, **options)
+
+
+class EditorForm(forms.Form):
+    base = forms.CharField(widget=forms.HiddenInput)
+    text = CodeField(required=False)
+    title = forms.CharField(label="What is this edit for?", required=False)
+    dry_run = forms.BooleanField(label="Dry run: judge it, and do not act", required=False)
+
+
+class SkillForm(forms.Form):
+    name = forms.CharField(help_text="Lower-case letters, digits and hyphens, such as triage-issues.")
+    description = forms.CharField(help_text="When the agent should use it. Requests are routed by these words.")
+    body = CodeField(label="Instructions", rows=16)
 
 
 @workspace_page

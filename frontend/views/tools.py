@@ -5,7 +5,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import path
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
@@ -87,9 +86,3 @@ def _list(request: HttpRequest, access: Access, server: str) -> None:
         messages.success(request, f"{server} lists {plural(len(servers.list_tools(access, server)), 'tool')}.")
     except ServerFailed as error:
         messages.error(request, str(error))
-
-
-urls = [
-    path("settings/tools/", settings, name="tools"),
-    path("settings/tools/classes/", confirm, name="tool-classes"),
-]

@@ -1,7 +1,9 @@
 """Getting traces in, reading them, and blessing them."""
 
 import json
+from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -10,11 +12,10 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from frontend import folder_panes, transcripts
-from frontend.forms import ImportForm, RecordForm
 from frontend.paging import COUNTED
 from frontend.rule_forms import RulesForm
 from frontend.trace_filters import TraceFilters
-from frontend.views.common import paged, reporting, ticked, workspace_page
+from frontend.views.common import numbers_in, paged, reporting, workspace_page
 from skills.repositories import contents_of
 from traces import cases, conversation, effects, goldens, importing, recording, search, store
 from traces.folders import footprints, snapshots
@@ -27,6 +28,43 @@ from workspaces.text import plural
 
 _WARNINGS_SHOWN = 3
 _MATCHES_COUNTED = 1_000  # A match costs more to find than a row does to count.
+
+
+class ManyFilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class ManyFilesField(forms.FileField):
+    widget = ManyFilesInput
+
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        clean_one = super().clean
+        return [clean_one(file, initial) for file in data or [None]]
+
+
+class ImportForm(forms.Form):
+    uploads = ManyFilesField(
+        label="Files",
+        allow_empty_file=True,
+        help_text="OpenAI, OpenTelemetry GenAI, OpenInference, Langfuse, ATIF, Claude Code, Hermes or OpenClaw, as "
+        "JSON, JSON Lines or OTLP protobuf, gzipped or not. Pawl finds the format.",
+    )
+    bless = forms.BooleanField(label="Bless them all", required=False)
+
+
+class RecordForm(forms.Form):
+    input = forms.CharField(label="The user's message", widget=forms.Textarea({"rows": 5}))
+    folder = forms.Field(
+        label="Starting folder",
+        required=False,
+        widget=forms.FileInput({"webkitdirectory": True}),
+        help_text="The agent works on a copy. A browser sends no links, empty folders or modes; an archive keeps them.",
+    )
+    archive = forms.FileField(
+        label="Or a zip or tar file of it", required=False, help_text="Secrets and ignored files are not stored."
+    )
+    setup = forms.CharField(label="Set-up command", required=False, help_text="Runs in the folder before the agent.")
+    check = forms.CharField(label="Check command", required=False, help_text="Runs after it: the tests, say.")
 
 
 @workspace_page
@@ -92,7 +130,7 @@ def bless_many(request: HttpRequest, access: Access) -> HttpResponse:
             raise Invalid("A filter cannot be read, so nothing was blessed. Mend it first.")
         chosen = filters.traces(access.workspace)
         if "all" not in request.POST:
-            chosen = chosen.filter(pk__in=ticked(request, "trace"))
+            chosen = chosen.filter(pk__in=numbers_in(request.POST, "trace"))
         blessing = goldens.bless(access, chosen, RulesForm(request.POST).rules())
         messages.success(request, f"Blessed {plural(len(blessing.goldens), 'trace')}.")
         warnings = [f"Trace {trace.pk} was not blessed. {reason}" for trace, reason in blessing.refused]

@@ -14,7 +14,7 @@ from evolution import exporting, reports, runs
 from evolution.models import Generation, Run
 from evolution.scores import Estimate
 from frontend import charts, lineage
-from frontend.views.common import paged, workspace_page
+from frontend.views.common import numbers_in, paged, workspace_page
 from metrics import versions
 from workspaces.access import Access
 from workspaces.errors import Invalid
@@ -65,12 +65,10 @@ def generation(request: HttpRequest, access: Access, id: int, number: int) -> Ht
 
 @workspace_page
 def compare(request: HttpRequest, access: Access) -> HttpResponse:
-    chosen = [
-        int(text) for text in request.GET.getlist("run") if text.isascii() and text.isdecimal() and len(text) < 19
-    ]
-    if len(set(chosen)) != 2:
+    chosen = set(numbers_in(request.GET, "run"))
+    if len(chosen) != 2:
         raise Invalid("Tick two runs in the list of runs, to compare them.")
-    pair = [one(runs.listed(access), "run", pk=pk) for pk in sorted(set(chosen))]
+    pair = [one(runs.listed(access), "run", pk=pk) for pk in sorted(chosen)]
     lines = {f"Run {each.pk}": _on_dev(each, reports.generations(each)) for each in pair}
     context = {
         "tab": "runs",

@@ -1,4 +1,4 @@
-"""Grading a file or traces, and the databases that queries are graded on."""
+"""Grading a file or traces."""
 
 import shlex
 
@@ -6,11 +6,10 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.views.decorators.debug import sensitive_post_parameters
 
-from frontend.views.common import paged, reporting, workspace_page
-from frontend.views.metrics.common import metric_page, number_in
-from metrics import connections, grading, output_files, versions
+from frontend.views.common import number_in, paged, reporting, workspace_page
+from frontend.views.metrics.common import metric_page
+from metrics import grading, output_files, versions
 from metrics.models import Grade, Metric
 from traces import store
 from workspaces.access import Access, Permission
@@ -26,16 +25,6 @@ class GradeForm(forms.Form):
         help_text="With no file, it grades the traces of this workspace.",
     )
     where = forms.CharField(label="Only traces with", required=False, help_text="Metadata, as in model=gpt-4o.")
-
-
-class ConnectionForm(forms.Form):
-    name = forms.CharField(help_text="What an output gives as context.database.")
-    url = forms.CharField(
-        label="URL",
-        max_length=4000,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        help_text="postgresql://USER:PASSWORD@HOST/NAME, or snowflake://. Use a role that can only read.",
-    )
 
 
 @metric_page
@@ -69,28 +58,6 @@ def grades(request: HttpRequest, access: Access, id: int) -> HttpResponse:
     return TemplateResponse(
         request, "metrics/progress.html" if "live" in request.GET else "metrics/grades.html", context
     )
-
-
-@sensitive_post_parameters("url")
-@workspace_page
-def databases(request: HttpRequest, access: Access) -> HttpResponse:
-    if request.method == "POST":
-        access.require(Permission.ADMINISTER)
-    if "remove" in request.POST:
-        connections.remove(access, request.POST["remove"])
-        return redirect("databases", access.workspace.name)
-    form = ConnectionForm(request.POST or None)
-    if form.is_valid():
-        with reporting(form):
-            connections.add(access, **form.cleaned_data)
-            return redirect("databases", access.workspace.name)
-    context = {
-        "tab": "settings",
-        "section": "databases",
-        "form": form if access.actor.is_instance_admin else None,
-        "connections": access.workspace.connections.order_by("name"),
-    }
-    return TemplateResponse(request, "settings/databases.html", context)
 
 
 def _words(text: str) -> list[str]:

@@ -12,8 +12,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from frontend import charts
-from frontend.views.common import paged, reporting, workspace_page
-from frontend.views.metrics.common import metric_page, number_in
+from frontend.views.common import number_in, paged, reporting, workspace_page
+from frontend.views.metrics.common import metric_page
 from judging import live, metric_criterion
 from metrics import curation, examples, inspection, loop, output_files, packs, runs, surveys, versions
 from metrics.models import Metric, Round
@@ -38,7 +38,7 @@ class NewMetricForm(forms.Form):
     name = forms.CharField(required=False, max_length=80)
 
 
-class RunForm(forms.Form):
+class EvolveForm(forms.Form):
     seed = forms.IntegerField(initial=0)
     selection = forms.ChoiceField(choices=[("label_model", "A label model"), ("paper", "The paper's score")])
     naive = forms.BooleanField(label="Leave out the anchor guards", required=False)
@@ -116,7 +116,7 @@ def metric(request: HttpRequest, access: Access, metric: Metric) -> HttpResponse
         "uses": [("gate", "In the gate", use.gate), ("live", "On live traces", use.live)],
         "comparing": [name for name, op in version.ops.items() if op.spec.reads_siblings] if version else [],
         "wanted": runs.class_wanted(metric),
-        "form": RunForm(initial={"use_model": runs.has_proposer(access.workspace)}),
+        "form": EvolveForm(initial={"use_model": runs.has_proposer(access.workspace)}),
     }
     return TemplateResponse(request, "metrics/metric.html", context)
 
@@ -125,7 +125,7 @@ def metric(request: HttpRequest, access: Access, metric: Metric) -> HttpResponse
 @metric_page
 def evolve(request: HttpRequest, access: Access, metric: Metric) -> HttpResponse:
     access.require(Permission.REVIEW)
-    form = RunForm(request.POST)
+    form = EvolveForm(request.POST)
     with reporting(request):
         if "seed" not in request.POST:
             runs.start(access, metric, loop.Options())

@@ -8,8 +8,8 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
-from frontend.views.common import reporting, workspace_page
-from frontend.views.metrics.common import metric_page, number_in
+from frontend.views.common import number_in, reporting, workspace_page
+from frontend.views.metrics.common import metric_page
 from metrics import examples, labels, output_files, runs
 from metrics.models import Example, Label, Metric
 from metrics.output_files import Opinion

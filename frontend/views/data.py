@@ -1,4 +1,4 @@
-"""The jobs of the whole install, and a workspace's export, import and retention."""
+"""A workspace's export, import and retention."""
 
 from typing import Any
 
@@ -7,10 +7,8 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.response import TemplateResponse
-from django.urls import path
 from django.views.decorators.http import require_POST
 
-from frontend.views import jobs
 from frontend.views.common import actor_of, page, reporting, workspace_page
 from operations import retention
 from operations.archives import exports, imports
@@ -27,13 +25,13 @@ class RetentionForm(forms.Form):
     )
 
 
-class ImportForm(forms.Form):
+class WorkspaceImportForm(forms.Form):
     file = forms.FileField(label="Export", help_text="A .pawl file that you trust: it may name addresses and commands.")
     name = forms.CharField(required=False, max_length=64, help_text="Blank keeps the name that it had.")
 
 
 @workspace_page
-def data(request: HttpRequest, access: Access) -> HttpResponse:
+def settings(request: HttpRequest, access: Access) -> HttpResponse:
     workspace = access.workspace
     if request.method == "POST":
         access.require(Permission.ADMINISTER)
@@ -60,7 +58,7 @@ def export(request: HttpRequest, access: Access) -> Any:
 @page
 def import_(request: HttpRequest) -> HttpResponse:
     imports.require_right(actor_of(request))
-    form = ImportForm(request.POST or None, request.FILES or None)
+    form = WorkspaceImportForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         with reporting(form):
             imported = imports.read(actor_of(request), **form.cleaned_data)
@@ -68,12 +66,3 @@ def import_(request: HttpRequest) -> HttpResponse:
                 messages.warning(request, warning)
             return redirect("overview", imported.workspace.name)
     return render(request, "import_workspace.html", {"form": form})
-
-
-urls = [
-    path("jobs/", jobs.everyones, name="all-jobs"),
-    path("import/", import_, name="import-workspace"),
-    path("w/<name>/jobs/<int:id>/retry/", jobs.retry, name="retry"),
-    path("w/<name>/settings/data/", data, name="data"),
-    path("w/<name>/settings/data/export/", export, name="export-workspace"),
-]

@@ -5,7 +5,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import path
 from django.views.decorators.debug import sensitive_post_parameters
 
 from frontend.views.common import reporting, workspace_page
@@ -59,6 +58,3 @@ def settings(request: HttpRequest, access: Access) -> HttpResponse:
     may_set = access.actor.is_instance_admin and access.allows(Permission.ADMINISTER)
     context = {"tab": "settings", "section": "shims", "forms": each, "may_set": may_set}
     return TemplateResponse(request, "settings/shims.html", context)
-
-
-urls = [path("settings/shims/", settings, name="shims")]
