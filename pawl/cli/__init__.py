@@ -10,14 +10,15 @@ import typer
 
 from pawl.cli import (
     access,
+    backups,
     connect,
     coverage,
-    data,
     doctor,
     drift,
     edits,
     evolution,
-    importing,
+    goldens,
+    jobs,
     metrics,
     notifications,
     privacy,
@@ -30,6 +31,7 @@ from pawl.cli import (
     tasks,
     tools,
     traces,
+    transfer,
     watch,
     workspaces,
 )
@@ -47,8 +49,8 @@ for module in (
     workspaces,
     connect,
     doctor,
-    importing,
     traces,
+    goldens,
     tools,
     shell,
     coverage,
@@ -65,7 +67,9 @@ for module in (
     privacy,
     notifications,
     access,
-    data,
+    jobs,
+    transfer,
+    backups,
 ):
     app.add_typer(module.commands)
 

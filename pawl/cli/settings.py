@@ -1,4 +1,4 @@
-"""Commands for tokens, members, models, budgets and the logs."""
+"""Commands for a workspace's models and gate, and for what it spends."""
 
 import sys
 from typing import Annotated, Any
@@ -7,65 +7,13 @@ import typer
 
 from pawl.cli.client import Client, given, segment
 from pawl.cli.edits import await_verdict, conclude
-from pawl.cli.output import Json, Name, Row, label, note, say, show, show_rows
+from pawl.cli.output import Json, Name, Row, label, show, show_rows
 from workspaces.errors import Invalid
 
 commands = typer.Typer()
 
 Price = Annotated[str | None, typer.Option(metavar="DOLLARS", help="For a million tokens.")]
 Limit = Annotated[str | None, typer.Option(metavar="N|none")]
-
-
-@commands.command()
-def token(
-    purpose: Annotated[str, typer.Option(help="full, read, agent or capture.")] = "full",
-    workspace: Annotated[str | None, typer.Option(help="Confine it to one workspace.")] = None,
-    name: Annotated[str | None, typer.Option("--label", help="What it is for.")] = None,
-    days: Annotated[int | None, typer.Option(help="Let it expire after this many days.")] = None,
-    as_json: Json = False,
-) -> None:
-    """Print a new API token."""
-    made = Client().post("tokens/", purpose=purpose, workspace=workspace, label=name, days=days)
-    show(made, as_json, made["token"])
-
-
-@commands.command()
-def tokens(
-    revoke: Annotated[int | None, typer.Option(help="Revoke this token.")] = None, as_json: Json = False
-) -> None:
-    """List your tokens, or revoke one."""
-    if revoke is not None:
-        Client().send("DELETE", f"tokens/{revoke}/")
-        note(f"Revoked token {revoke}.")
-        return
-    show_rows(Client().rows("tokens/"), as_json, _token_line, "No tokens.")
-
-
-@commands.command("sign-in")
-def sign_in(username: Annotated[str | None, typer.Argument(help="By default, you.")] = None) -> None:
-    """Print a one-time link that signs a browser in."""
-    client = Client()
-    say(client.url + client.post("sign-in-links/", username=username)["path"])
-
-
-@commands.command()
-def members(
-    name: Name,
-    username: Annotated[str | None, typer.Argument()] = None,
-    role: Annotated[str | None, typer.Argument(help="viewer, reviewer, admin, or none to remove them.")] = None,
-    as_json: Json = False,
-) -> None:
-    """List a workspace's members, or set someone's role."""
-    client = Client.of(name)
-    if username and not role:
-        raise Invalid(f"Give {username} a role: viewer, reviewer, admin or none.")
-    if username and role == "none":
-        client.send("DELETE", f"members/{segment(username)}/")
-    elif username and (
-        path := client.send("PUT", f"members/{segment(username)}/", json={"role": role}).json()["sign_in_path"]
-    ):
-        note(f"Give {username} this one-time link to their new account: {client.url}{path}")
-    show_rows(client.rows("members/"), as_json, lambda row: f"{row['role']:<9} {row['username']}", "No members.")
 
 
 @commands.command()
@@ -168,15 +116,6 @@ def ledger(name: Name, as_json: Json = False) -> None:
     show_rows(Client.of(name).rows("ledger/"), as_json, _call_line, "No model has been called.")
 
 
-@commands.command()
-def audit(name: Name, as_json: Json = False) -> None:
-    """List who did what, newest first."""
-    rows = Client.of(name).rows("audit/")
-    show_rows(
-        rows, as_json, lambda row: f"{row['created_at'][:19]}  {row['actor']}: {row['action']} {row['detail']}", ""
-    )
-
-
 def _is_change_of_model(client: Client, model: str) -> bool:
     solvers = [f"{row['provider']}:{row['model']}" for row in client.get("models/") if row["role"] == "solver"]
     return bool(solvers) and model not in solvers and bool(client.get("calibration/"))
@@ -185,12 +124,6 @@ def _is_change_of_model(client: Client, model: str) -> bool:
 def _setting(name: str, path: str, **values: str | bool | None) -> Any:
     changes = {key: None if value == "none" else value for key, value in given(values).items()}
     return Client.of(name).send("PATCH" if changes else "GET", path, json=changes or None).json()
-
-
-def _token_line(row: Row) -> str:
-    scope = row["workspace"] or "all workspaces"
-    until = f"until {row['expires_at'][:10]}" if row["expires_at"] else "no expiry"
-    return f"{row['id']:>5}  {row['hint']}…  {row['purpose']:<8} {scope:<20} {until:<17} {row['label']}"
 
 
 def _model_line(row: Row) -> str:

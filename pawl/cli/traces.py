@@ -1,4 +1,4 @@
-"""Commands for traces and goldens."""
+"""Commands that get traces in and out."""
 
 import json
 from pathlib import Path
@@ -9,19 +9,7 @@ import typer
 from pawl.cli import folders
 from pawl.cli.client import Client, given
 from pawl.cli.output import Json, Name, Row, label, note, show, show_rows
-from pawl.cli.rules import (
-    AskFirst,
-    Criteria,
-    Facts,
-    FileRules,
-    Matchers,
-    Must,
-    MustNot,
-    Results,
-    read_file_rules,
-    read_results,
-    read_rules,
-)
+from pawl.cli.rules import AskFirst, Criteria, Facts, Matchers, Must, MustNot, read_rules
 from workspaces.text import plural
 
 commands = typer.Typer()
@@ -31,6 +19,36 @@ Where = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only
 Search = Annotated[str | None, typer.Option(help='Only traces with these words, "a phrase" or a prefix*.')]
 Tools = Annotated[list[str] | None, typer.Option("--tool", help="Only traces that called it.")]
 Day = Annotated[str | None, typer.Option(metavar="YYYY-MM-DD", help="A day in UTC, which counts.")]
+
+
+@commands.command("import")
+def import_(
+    name: Name,
+    files: list[Path],
+    bless: Bless = False,
+    criteria: Criteria = None,
+    matchers: Matchers = None,
+    must: Must = None,
+    must_not: MustNot = None,
+    ask_first: AskFirst = None,
+    facts: Facts = None,
+    as_json: Json = False,
+) -> None:
+    """Import traces: OpenAI, OpenTelemetry GenAI, OpenInference, Langfuse, ATIF, Claude Code, Hermes or OpenClaw."""
+    client, rules = Client.of(name), read_rules(criteria, matchers, must, must_not, ask_first, facts)
+    job = client.upload(
+        "imports/",
+        [("files", file) for file in files],
+        bless=bless,
+        **{kind: json.dumps(items) for kind, items in rules.items()},
+    )
+    result = client.result(job)
+    for kind, notes in (("Skipped", result["skipped"]), ("Warning:", result["warnings"])):
+        for item in notes:
+            line = f", line {item['line']}" if item["line"] else ""
+            note(f"{kind} {item['file']}{line}: {item['reason']}")
+    summary = f"Imported {plural(result['traces'], 'trace')} and blessed {result['goldens']}."
+    show(result, as_json, f"{summary} {result['duplicates']} already there, {result['skipped_count']} skipped.")
 
 
 @commands.command()
@@ -50,7 +68,7 @@ def record(
     for warning in result["warnings"]:
         note(f"Warning: {warning}")
     trace = client.get(f"traces/{result['trace']}/")
-    answer = "\n".join([trace["messages"][-1]["content"] or "", *_folder_lines(trace["folder"])])
+    answer = "\n".join([trace["messages"][-1]["content"] or "", *folder_lines(trace["folder"])])
     blessed = f", now golden {result['golden']}" if result["golden"] else ""
     show(result, as_json, f"Trace {result['trace']}{blessed}{label(result)}:\n{answer}")
 
@@ -83,155 +101,14 @@ def compare(name: Name, a: Path, b: Path, as_json: Json = False) -> None:
     show_rows(rows, as_json, lambda row: "same effects" if row["same_effects"] else f"B {row['cause']}", "")
 
 
-@commands.command()
-def bless(
-    name: Name,
-    trace_ids: Annotated[list[int] | None, typer.Argument(metavar="[TRACE]...")] = None,
-    where: Where = None,
-    search: Search = None,
-    tools: Tools = None,
-    every: Annotated[bool, typer.Option("--all", help="Bless every trace.")] = False,
-    criteria: Criteria = None,
-    matchers: Matchers = None,
-    must: Must = None,
-    must_not: MustNot = None,
-    ask_first: AskFirst = None,
-    facts: Facts = None,
-    file_rules: FileRules = None,
-    as_json: Json = False,
-) -> None:
-    """Make goldens of traces."""
-    blessing = Client.of(name).post(
-        "goldens/",
-        traces=trace_ids,
-        where=where,
-        search=search,
-        tool=tools,
-        all=every,
-        file_rules=read_file_rules(file_rules),
-        **read_rules(criteria, matchers, must, must_not, ask_first, facts),
-    )
-    for refusal in blessing["refused"]:
-        note(f"Trace {refusal['trace']} was not blessed. {refusal['reason']}")
-    for golden in blessing["goldens"]:
-        for warning in golden["warnings"]:
-            note(f"Warning: trace {golden['trace']}: {warning}")
-    count = len(blessing["goldens"])
-    show({**blessing, "goldens": count}, as_json, f"Blessed {plural(count, 'trace')}.")
-
-
-@commands.command()
-def goldens(name: Name, as_json: Json = False) -> None:
-    """List goldens, with how main does on each."""
-    client = Client.of(name)
-    standings = {row.pop("golden"): row for row in client.get("calibration/")}
-    rows = ({**row, **standings.get(row["id"], {})} for row in client.rows("goldens/"))
-    show_rows(rows, as_json, _golden_line, "No goldens. `pawl bless` makes some.")
-
-
-@commands.command()
-def golden(
-    name: Name,
-    golden_id: Annotated[int, typer.Argument(metavar="GOLDEN")],
-    criteria: Criteria = None,
-    matchers: Matchers = None,
-    must: Must = None,
-    must_not: MustNot = None,
-    ask_first: AskFirst = None,
-    facts: Facts = None,
-    file_rules: FileRules = None,
-    rename: str | None = None,
-    retired: Annotated[bool | None, typer.Option("--retire/--restore", show_default=False)] = None,
-    as_json: Json = False,
-) -> None:
-    """Show a golden, or change it. Rules replace those of their own kind, and `none` clears a kind."""
-    client, route = Client.of(name), f"goldens/{golden_id}/"
-    row = client.get(route)
-    rules = read_rules(criteria, matchers, must, must_not, ask_first, facts, conduct=row["conduct"])
-    if changes := given(
-        {**rules, "file_rules": read_file_rules(file_rules, row["file_rules"]), "name": rename, "retired": retired}
-    ):
-        row = client.send("PATCH", route, json=changes).json()
-    row["varying_files"] = client.get(f"{route}varying-files/") if row["folder"] else []
-    show(row, as_json, _golden_page(row))
-
-
-@commands.command()
-def case(
-    name: Name,
-    trace_id: Annotated[int | None, typer.Option("--trace", help="A trace that went wrong.")] = None,
-    turns: Annotated[list[str] | None, typer.Option("--input", help="Or each of the user's messages.")] = None,
-    results: Results = None,
-    criteria: Criteria = None,
-    matchers: Matchers = None,
-    must: Must = None,
-    must_not: MustNot = None,
-    ask_first: AskFirst = None,
-    facts: Facts = None,
-    file_rules: FileRules = None,
-    as_json: Json = False,
-) -> None:
-    """Make a never-again golden, of a failed trace or a written case. Its rules alone judge it."""
-    rules = read_rules(criteria, matchers, must, must_not, ask_first, facts)
-    scene = {"trace": trace_id, "turns": turns, "results": read_results(results)}
-    row = Client.of(name).post("cases/", file_rules=read_file_rules(file_rules), **scene, **rules)
-    show(row, as_json, f"Golden {row['id']}: {_golden_page(row)}")
-
-
-@commands.command()
-def evals(name: Name, as_json: Json = False) -> None:
-    """Make never-again goldens of the cases in each skill's evals/evals.json on main."""
-    found = Client.of(name).post("cases/evals/")
-    for reason in found["skipped"]:
-        note(f"Skipped {reason}")
-    count = len(found["goldens"])
-    show({**found, "goldens": count}, as_json, f"Imported {plural(count, 'new case')}.")
-
-
-@commands.command()
-def calibrate(
-    name: Name,
-    golden_ids: Annotated[list[int] | None, typer.Argument(metavar="[GOLDEN]...")] = None,
-    afresh: Annotated[bool, typer.Option("--afresh", help="Forget what is known first.")] = False,
-    as_json: Json = False,
-) -> None:
-    """Replay goldens on main now, so that the next edit need not."""
-    client = Client.of(name)
-    result = client.result(client.post("calibration/", goldens=golden_ids, afresh=afresh))
-    show(result, as_json, f"Calibrated with {plural(result['replays'], 'replay')}. See `pawl goldens {name}`.")
-
-
 def _trace_line(row: Row) -> str:
     return f"{row['id']:>6}  {'golden' if row['golden'] else '':<6}  {row['title']}{label(row)}"
 
 
-def _golden_page(row: Row) -> str:
-    marks = ("" if row["exemplary"] else ", never again") + (", retired" if row["retired"] else "")
-    lines = [f"{row['name']} (version {row['version']}{marks})"]
-    lines += [f"  effect     {effect['name']} {json.dumps(effect['detail'])}" for effect in row["effects"]]
-    for noun, kind in {"criterion": "criteria", "matcher": "matchers", "conduct": "conduct", "fact": "facts"}.items():
-        lines += [f"  {noun:<10} {json.dumps(rule)}" for rule in row[kind]]
-    lines += _folder_lines(row["folder"])
-    lines += [f"  file       {rule['path']}={rule['rule']}" for rule in row["file_rules"]]
-    for file in row.get("varying_files", []):
-        lines.append(f"  varies     {file['path']}, in {file['differed']} of {file['replays']} replays of main")
-    return "\n".join([*lines, *(f"  warning    {warning}" for warning in row["warnings"])])
-
-
-def _folder_lines(folder: Row | None) -> list[str]:
+def folder_lines(folder: Row | None) -> list[str]:
     if not folder:
         return []
     lines = [f"  effect     {change}" for change in folder["changes"]]
     if check := folder["check"]:
         lines.append(f"  check      {check['command']} exited with status {check['exit_code']}")
     return lines
-
-
-def _golden_line(row: Row) -> str:
-    if row["retired"]:
-        standing = "retired"
-    elif row.get("replays") and not (row["exemplary"] or row["passes"]):
-        standing = "not fixed yet"
-    else:
-        standing = f"main passed {row['passes']} of {row['replays']}" if row.get("replays") else "not calibrated"
-    return f"{row['id']:>6}  {standing:<21} {row['name']}" + (f"\n        {row['cause']}" if row.get("cause") else "")

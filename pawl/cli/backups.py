@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pawl import home
-from pawl.cli import operating, serving, transfer
+from pawl.cli import serving, transfer
 from pawl.cli.output import Json, note, show
 from workspaces import limits
 from workspaces.errors import NotFound
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from operations.archives.backups import Copied
 
 commands = typer.Typer()
-commands.add_typer(operating.commands)
-commands.add_typer(transfer.commands)
 
 _COUNTED = {"workspace": "workspaces.Workspace", "trace": "traces.Trace", "golden": "traces.Golden"}
 
