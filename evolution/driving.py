@@ -102,7 +102,7 @@ def _conclude(context: jobs.Context, run: Run, plan: Plan, state: State) -> dict
 
 def _evaluate(context: jobs.Context, run: Run) -> dict[str, Any]:
     options, tasks = run.options, catalogue(run.task_set, run.workspace.key)
-    splits = {key: task.split for key, task in tasks.items() if options.split in ("all", task.split)}
+    splits = {key: task.split for key, task in tasks.items() if options.covers(task.split)}
     if run.kind == Run.Kind.EVAL and run.preflight["tasks"]["locked"]:
         _note_reading(context, run)
     result = outcomes.evaluate(StoredWorld(context, run, 1, 0).look, run.start.digest, splits, options.tries)

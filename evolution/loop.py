@@ -102,7 +102,7 @@ class _Generation:
         if self.races:
             is_affordable = 4 * len(self.plan.dev) <= _TRIAL_SHARE * (self.options.budget or 0)
             return 2 if is_affordable and self.state.noise.variance >= _STEADY else 1
-        return self.options.passes if self.options.acceptance == "passes" else 1
+        return self.options.dev_passes
 
     def _evolve_skills(self) -> str:
         """Returns why it cannot, if it cannot."""

@@ -36,3 +36,12 @@ class Options(BaseModel):
     wait_for_labels: bool = Field(False, description="Pause when the audit raises an alarm.")
     split: Literal["all", "train", "dev", "locked"] = Field("all", description="What an eval scores.")
     tries: int = Field(1, ge=1, le=50, description="Of each task, in an eval.")
+
+    @property
+    def dev_passes(self) -> int:
+        """Over the dev split, that the chosen rule needs for any trial."""
+        return self.passes if self.acceptance == "passes" else 1
+
+    def covers(self, split: str | None) -> bool:
+        """Whether an eval scores the tasks of this split."""
+        return self.split in ("all", split)

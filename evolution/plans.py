@@ -34,11 +34,10 @@ class Plan:
 def usable(options: Options, dev: int, locked: int) -> tuple[int, int]:
     """How many dev and locked tasks the run will use."""
     share = int((options.budget or 0) * _SPLIT_SHARE)
-    passes = options.passes if options.acceptance == "passes" else 1
-    return min(dev, max(fewest_tasks(options.alpha), share // passes)), min(locked, max(FEWEST_LOCKED, share))
+    most_dev = max(fewest_tasks(options.alpha), share // options.dev_passes)
+    return min(dev, most_dev), min(locked, max(FEWEST_LOCKED, share))
 
 
 def least_budget(options: Options) -> int:
     """Enough for one generation, its trial, and the locked split before and after."""
-    passes = options.passes if options.acceptance == "passes" else 1
-    return 2 * fewest_tasks(options.alpha) * passes + 2 * FEWEST_LOCKED + 4 * options.batch
+    return 2 * fewest_tasks(options.alpha) * options.dev_passes + 2 * FEWEST_LOCKED + 4 * options.batch

@@ -91,7 +91,7 @@ def prepare(access: Access, kind: str, task_set: TaskSet, options: Options, comm
         budget=options.budget or 0,
         settings=options.model_dump(mode="json"),
     )
-    sizes = Counter(str(task.split) for task in tasks if evolving or options.split in ("all", task.split))
+    sizes = Counter(str(task.split) for task in tasks if evolving or options.covers(task.split))
     if evolving:
         sizes["dev"], sizes["locked"] = plans.usable(options, sizes["dev"], sizes["locked"])
     run.checkpoint = State.first(run.start.digest, run.budget).model_dump(mode="json")
@@ -175,7 +175,7 @@ def _for_evolving(options: Options, tasks: Sequence[Task]) -> Options:
 def _for_scoring(kind: str, options: Options, tasks: Sequence[Task]) -> Options:
     if kind == Run.Kind.SCREEN:
         options = options.model_copy(update={"tries": SCREENING_TRIES, "split": "all"})
-    needed = options.tries * sum(options.split in ("all", task.split) for task in tasks)
+    needed = options.tries * sum(options.covers(task.split) for task in tasks)
     if not needed:
         raise Invalid(f"The {options.split} split of these tasks is empty.")
     if needed > (most := options.budget or MOST_ROLLOUTS):

@@ -205,9 +205,7 @@ class _Replay:
                 "regressions": outcomes.regressions(before, after),
             }
         else:
-            splits = {
-                key: str(task.split) for key, task in self.tasks.items() if self.options.split in ("all", task.split)
-            }
+            splits = {key: str(task.split) for key, task in self.tasks.items() if self.options.covers(task.split)}
             found = outcomes.evaluate(look, start, splits, self.options.tries)
         for name, value in found.items():
             if not _same(value, self.receipt["result"][name]):
