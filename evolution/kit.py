@@ -13,7 +13,7 @@ from evolution.scorers.orders import Order, Outcome
 from evolution.task import Task
 from judging import policy, replaying
 from judging.models import Replay
-from metrics import examples, findings, grading
+from metrics import findings, grading, trace_outputs
 from metrics.digests import digest_of
 from metrics.kit import Kit as OpKit
 from metrics.models import MetricVersion
@@ -112,7 +112,7 @@ class Kit:
     @property
     def transcript(self) -> str:
         """The agent's messages as JSON, as the trace pack reads them."""
-        return examples.output_from("", self.performance.messages if self.performance else [], "trace").output
+        return trace_outputs.output_from("", self.performance.messages if self.performance else [], "trace").output
 
     def solve(self, task: Task) -> str:
         """The agent's answer. Raises AgentFailed for its own crash, and PawlError for anyone else's fault."""

@@ -14,7 +14,7 @@ from django.utils import timezone
 from judging import alarms, metric_criterion
 from judging.models import LiveGrade, MetricUse
 from judging.statistics import falls
-from metrics import examples, grading, versions
+from metrics import grading, trace_outputs, versions
 from metrics.models import MetricVersion
 from runtime import jobs
 from runtime.jobs.scheduler import swept
@@ -109,7 +109,7 @@ def run(context: jobs.Context) -> dict[str, Any]:
     version = versions.of_workspace(workspace).get(pk=payload["version"])
     outputs, lengths = [], {}
     for trace in workspace.traces.filter(pk__in=payload["commits"]).iterator(100):
-        outputs.append(examples.output_of(trace, version.metric.pack))
+        outputs.append(trace_outputs.output_of(trace, version.metric.pack))
         lengths[str(trace.pk)] = trace.message_count
     main = snapshots.load(workspace.snapshots.get(pk=payload["snapshot"]))
     # Each alone: beside siblings from other commits, a change for the better would look like a drawback.

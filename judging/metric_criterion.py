@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from judging import level0
 from judging.evidence import Outcome
 from judging.models import MetricUse
-from metrics import examples, grading
+from metrics import grading, trace_outputs
 from metrics.models import MetricVersion
 from metrics.ops import Answer
 from runtime import jobs, prepared
@@ -54,8 +54,8 @@ def applied(
     metric = use_of(context.job.workspace).gate
     if metric is None or finding.outcome == Outcome.FAIL:
         return finding
-    blessed = examples.output_of(golden.trace, metric.metric.pack)
-    replayed = replace(examples.output_from("replay", messages, metric.metric.pack), context=blessed.context)
+    blessed = trace_outputs.output_of(golden.trace, metric.metric.pack)
+    replayed = replace(trace_outputs.output_from("replay", messages, metric.metric.pack), context=blessed.context)
     own, graded = grading.grade(context, metric, grading.apart([blessed, replayed]), main)
     # A person blessed this work. Where the metric fails it, the metric is wrong about the task.
     if golden.exemplary and own.verdict == "fail":

@@ -91,7 +91,7 @@ def _changing(access: Access, metric: Metric, op: Op | None = None) -> Iterator[
     if op and op.tier == Tier.ROOT:
         raise Invalid("The root check always applies, and cannot be changed.")
     with transaction.atomic():
-        examples.lock(metric)
+        metric.lock()
         runs.require_idle(metric)
         if op:
             op.refresh_from_db()
@@ -107,11 +107,9 @@ def _note(access: Access, op: Op, event: str) -> str:
 
 
 def _publish(metric: Metric, expression: Expression, note: str) -> MetricVersion:
-    newest = metric.versions.last()
     # A run that was cancelled may have retired an op that the newest version still uses.
     named = metric.ops.filter(name__in=ops_of(expression), dismissed=False)
     named.filter(tier__in=[Tier.SHADOW, Tier.RETIRED]).update(tier=Tier.ACTIVE, idle=0)
     # A person who has seen the unlocked labels has fitted to them as surely as the loop would.
     seen = Label.objects.filter(example__metric=metric, example__locked=False).values_list("example__task", flat=True)
-    guidance = newest.guidance if newest else surveys.guidance_of(metric)
-    return versions.publish(metric, expression, note, guidance=guidance, fitted=set(seen))
+    return versions.publish(metric, expression, note, guidance=surveys.guidance_in_use(metric), fitted=set(seen))

@@ -1,22 +1,17 @@
 """Making a metric, and giving it outputs to learn from."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from django.db import transaction
 
-from metrics import packs, splits, surveys
-from metrics.digests import digest_of
+from metrics import packs, splits, surveys, trace_outputs
 from metrics.models import Example, Label, Metric, Op, OpEvent, OpVersion, TraceLabel
 from metrics.ops import Spec
 from metrics.output_files import Entry, Opinion
 from metrics.outputs import Output
 from metrics.pool import Tier, free_name
-from metrics.tables import text_of
-from runtime import openai_form
-from runtime.chat import Message
-from traces import conversation, privacy, store
+from traces import privacy, store
 from traces.models import GoldenVersion, Trace
 from workspaces.access import Access, Permission
 from workspaces.errors import Conflict, Invalid, TooLarge
@@ -92,7 +87,7 @@ def take_traces(metric: Metric) -> None:
     newest = store.find(workspace).order_by("-pk").values_list("pk", flat=True)[:NEWEST_TRACES]
     wanted = [pk for pk in dict.fromkeys([*opinions, *newest]) if str(pk) not in held][: MOST_EXAMPLES - len(held)]
     entries = [
-        Entry(output_of(trace, metric.pack), opinions.get(trace.pk))
+        Entry(trace_outputs.output_of(trace, metric.pack), opinions.get(trace.pk))
         for start in range(0, len(wanted), 500)
         for trace in workspace.traces.filter(pk__in=wanted[start : start + 500]).order_by("pk")
     ]
@@ -103,7 +98,7 @@ def take_traces(metric: Metric) -> None:
 @transaction.atomic
 def take_opinions(metric: Metric) -> None:
     """Label its traces as they are now blessed or ruled on. A label given in its own queue outranks those."""
-    lock(metric)
+    metric.lock()
     ruled = dict(_rulings(metric.workspace))
     opinions = dict(_blessings(metric.workspace)) | ruled
     Label.objects.filter(example__metric=metric, source__in=[Label.Source.BLESSING, Label.Source.RULING]).delete()
@@ -116,25 +111,6 @@ def take_opinions(metric: Metric) -> None:
         for pk, trace in metric.examples.filter(label=None).values_list("pk", "trace")
         if trace in opinions
     )
-
-
-def output_of(trace: Trace, pack: str) -> Output:
-    output = output_from(str(trace.pk), trace.conversation, pack)
-    task, context = trace.metadata.get("task_id"), trace.metadata.get("context")
-    output = replace(output, context=context) if isinstance(context, dict) else output
-    return output if task is None else replace(output, task_id=one_line(text_of(task), 200))
-
-
-def output_from(id: str, messages: Sequence[Message], pack: str) -> Output:
-    """The trace pack grades all that an agent did. The others grade its final answer."""
-    asked = next((message.text for message in messages if message.role == "user"), "")
-    whole = json.dumps(openai_form.write_messages(messages), ensure_ascii=False)
-    return Output(id, digest_of(asked)[:16], asked, whole if pack == "trace" else conversation.answer(messages))
-
-
-def lock(metric: Metric) -> None:
-    """Hold the metric's row until the transaction ends, so that numbers are taken in turn."""
-    Metric.objects.select_for_update(no_key=True).filter(pk=metric.pk).exists()
 
 
 def _blessings(workspace: Workspace) -> Iterator[tuple[int, Opinion]]:
@@ -162,7 +138,7 @@ def _store(
     *,
     urgent: bool = False,
 ) -> int:
-    lock(metric)
+    metric.lock()
     held = {example.key: example for example in metric.examples.all()}
     for entry in entries:
         if (example := held.get(entry.output.id)) and example.output.digest != entry.output.digest:

@@ -10,23 +10,21 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db.models import Count, QuerySet
 
-from metrics import examples, packs, surveys, versions
+from metrics import examples, packs, surveys, trace_outputs, versions
 from metrics.columns import column_of, rooted
 from metrics.findings import examiner_of
-from metrics.models import Grade, Metric, MetricVersion
+from metrics.models import Grade, MetricVersion
 from metrics.ops import Answer, Finding
 from metrics.output_files import Entry
 from metrics.outputs import Output
 from runtime import jobs
 from runtime.models import Job
-from skills import snapshots
 from skills.contents import Contents
 from traces.models import Trace
 from workspaces.access import Access, Permission
 from workspaces.errors import Invalid, TooLarge
 
 KIND = "metric_grading"
-TRIAL = "op_trial"
 MOST_TRACES = 5_000
 
 
@@ -89,7 +87,7 @@ def run(context: jobs.Context) -> dict[str, Any]:
                 verdict=graded.verdict,
                 findings={name: asdict(finding) for name, finding in graded.findings.items()},
             )
-            for graded in grade(context, version, _outputs(job, version), _main(job))
+            for graded in grade(context, version, _outputs(job, version), surveys.main_of(job))
         ]
         with context.transaction():
             Grade.objects.bulk_create(rows, batch_size=500)
@@ -104,43 +102,9 @@ def discard_upload(job: Job) -> None:
         default_storage.delete(job.payload["stored"])
 
 
-def start_trial(access: Access, metric: Metric, definition: Mapping[str, Any], output: Output) -> Job:
-    """Try a definition, saved or not, on one output. Its siblings are the metric's examples with the same input."""
-    access.require(Permission.REVIEW)
-    packs.read_spec(packs.load(metric.pack), definition)
-    [entry] = examples.masked(access.workspace, [Entry(output)])
-    return jobs.enqueue(
-        access, TRIAL, {**surveys.payload_for(metric), "op": definition, "output": asdict(entry.output)}
-    )
-
-
-def run_trial(context: jobs.Context) -> dict[str, Any]:
-    payload = context.job.payload
-    metric = context.job.workspace.metrics.get(pk=payload["metric"])
-    pack = packs.load(metric.pack)
-    spec, output = packs.read_spec(pack, payload["op"]), Output(**payload["output"])
-    kin = (example.output for example in metric.examples.filter(locked=False) if spec.reads_siblings)
-    siblings = [
-        Output(f"sibling {other.id}", output.task_id, other.input, other.output, other.context)
-        for other in kin
-        if other.input.strip() == output.input.strip() and other.output != output.output
-    ]
-    with examiner_of(context, pack, _main(context.job), [output, *siblings], surveys.guidance_of(metric)) as examiner:
-        finding = examiner.findings({spec: [output.id]})[spec][output.id].finding
-    return {
-        **asdict(finding),
-        "output": output.output,
-        "simulated": context.job.model_calls.filter(simulated=True).exists(),
-    }
-
-
-def _main(job: Job) -> Contents:
-    return snapshots.load(job.workspace.snapshots.get(pk=job.payload["snapshot"]))
-
-
 def _outputs(job: Job, version: MetricVersion) -> list[Output]:
     if "traces" in job.payload:
         traces = job.workspace.traces.filter(pk__in=job.payload["traces"]).order_by("pk")
-        return [examples.output_of(trace, version.metric.pack) for trace in traces.iterator(200)]
+        return [trace_outputs.output_of(trace, version.metric.pack) for trace in traces.iterator(200)]
     with default_storage.open(job.payload["stored"]) as stream:
         return [Output(**output) for output in json.load(stream)]

@@ -121,7 +121,7 @@ def _findings(
 ) -> Mapping[OpVersion, Mapping[str, Finding]]:
     """From the cache, which lacks them if a database has changed since they were found."""
     if guidance is None:
-        guidance = newest.guidance if (newest := metric.versions.last()) else surveys.guidance_of(metric)
+        guidance = surveys.guidance_in_use(metric)
     families = metric.examples.filter(task__in={example.task for example in examples})
     kit = kit_of(metric.workspace, contents_of(metric.workspace), guidance)
     cache, keys = Cache(metric.workspace, [example.output for example in families], kit), [e.key for e in examples]

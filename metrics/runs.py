@@ -28,7 +28,7 @@ KIND = "metric_run"
 @transaction.atomic
 def start(access: Access, metric: Metric, options: loop.Options, use_model: bool | None = None) -> Job:
     access.require(Permission.REVIEW)
-    examples.lock(metric)
+    metric.lock()
     require_idle(metric)
     payload = prepare(metric, options, use_model)
     access.audit("metric.evolve", f"metric {metric.pk}")

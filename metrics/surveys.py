@@ -16,6 +16,7 @@ from metrics.pool import Tier
 from runtime import jobs
 from runtime.models import Job
 from skills import snapshots
+from skills.contents import Contents
 from skills.repositories import contents_of
 from workspaces.access import Access
 
@@ -60,6 +61,11 @@ def payload_for(metric: Metric) -> dict[str, Any]:
     return {"metric": metric.pk, "snapshot": snapshots.store(metric.workspace, contents_of(metric.workspace).files).pk}
 
 
+def main_of(job: Job) -> Contents:
+    """Main, as `payload_for` found it."""
+    return snapshots.load(job.workspace.snapshots.get(pk=job.payload["snapshot"]))
+
+
 def lane_of(metric: Metric) -> str:
     return f"metric-{metric.pk}"
 
@@ -78,18 +84,16 @@ def start(access: Access, metric: Metric) -> Job:
 
 def run(context: jobs.Context) -> dict[str, Any]:
     metric = context.job.workspace.metrics.get(pk=context.job.payload["metric"])
-    newest = metric.versions.last()
-    with opened(context, metric, newest.guidance if newest else guidance_of(metric)) as survey:
-        survey.keep(in_use(metric, newest))
+    with opened(context, metric, guidance_in_use(metric)) as survey:
+        survey.keep(in_use(metric, metric.versions.last()))
     return {"metric": metric.pk}
 
 
 @contextmanager
 def opened(context: jobs.Context, metric: Metric, guidance: Sequence[str]) -> Iterator[Survey]:
     examples = list(metric.examples.select_related("label").order_by("position"))
-    contents = snapshots.load(metric.workspace.snapshots.get(pk=context.job.payload["snapshot"]))
     outputs = [example.output for example in examples]
-    with examiner_of(context, packs.load(metric.pack), contents, outputs, guidance) as examiner:
+    with examiner_of(context, packs.load(metric.pack), main_of(context.job), outputs, guidance) as examiner:
         yield Survey(context, examples, examiner)
 
 
@@ -97,6 +101,12 @@ def guidance_of(metric: Metric) -> list[str]:
     """The first reasons that labellers gave for a failure. The locked ones steer nothing."""
     labels = Label.objects.filter(example__metric=metric, example__locked=False, passing__lt=0.5).exclude(reason="")
     return list(labels.order_by("pk").values_list("reason", flat=True)[:_GUIDING_REASONS])
+
+
+def guidance_in_use(metric: Metric) -> Sequence[str]:
+    """What judges are told until the next run."""
+    newest = metric.versions.last()
+    return newest.guidance if newest else guidance_of(metric)
 
 
 def in_use(metric: Metric, newest: MetricVersion | None) -> list[OpVersion]:

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from metrics import grading, runs, surveys
+from metrics import grading, runs, surveys, trials
 from runtime import jobs
 from runtime.models import Job
 
@@ -11,7 +11,7 @@ _SECONDS = 12 * 3600
 jobs.kind(runs.KIND, queue=jobs.EVOLUTION, seconds=_SECONDS)(runs.run)
 jobs.kind(surveys.KIND, queue=jobs.EVOLUTION, seconds=_SECONDS)(surveys.run)
 jobs.kind(grading.KIND, queue=jobs.EVOLUTION, seconds=_SECONDS)(grading.run)
-jobs.kind(grading.TRIAL, queue=jobs.ROLLOUTS, seconds=600)(grading.run_trial)
+jobs.kind(trials.KIND, queue=jobs.ROLLOUTS, seconds=600)(trials.run)
 
 
 @receiver(jobs.job_ended)

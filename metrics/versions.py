@@ -7,7 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from metrics import agreement, examples
+from metrics import agreement
 from metrics.columns import Column, answer_at, column_of, rooted, unpack
 from metrics.expression import Expression, ops_of
 from metrics.models import Example, Label, Metric, MetricVersion
@@ -41,7 +41,7 @@ def publish(
     fitted: Collection[str],
     job: Job | None = None,
 ) -> MetricVersion:
-    examples.lock(metric)
+    metric.lock()
     ops = {op.name: op for op in metric.ops.prefetch_related("versions")}
     for name in ops_of(expression):
         if name not in ops or ops[name].tier not in (Tier.ACTIVE, Tier.SHADOW):

@@ -13,7 +13,7 @@ from drf_spectacular.generators import SchemaGenerator
 
 from judging import metric_criterion, triggers
 from judging.models import Drift
-from metrics import grading
+from metrics import trials
 from metrics.outputs import Output
 from operations import notifications
 from runtime.chat import Message
@@ -121,7 +121,7 @@ def furnish(shop, address):
     bless(shop, hostile, refund(1))
     metric, _ = graded_metric(shop, MARKUP)
     metric_criterion.pin(shop, "live", metric)
-    grading.start_trial(shop, metric.metric, metric.ops[metric.text].definition, Output("", "", "", MARKUP))
+    trials.start(shop, metric.metric, metric.ops[metric.text].definition, Output("", "", "", MARKUP))
     edit = edits.submit_changes(shop, {SKILL: f"{SHOP[SKILL]}CHATTY {MARKUP}\n"}, title=MARKUP)
     drain()
     replay = edit.verdicts.get().replays.first()

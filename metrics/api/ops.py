@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from metrics import curation, grading, inspection
+from metrics import curation, inspection, trials
 from metrics.api import shapes
 from metrics.api.views import MetricView
 from metrics.models import Op
@@ -88,7 +88,7 @@ class Trials(MetricView):
         """Try a definition on one output. The job's result is the finding."""
         self.access.require(Permission.REVIEW)
         given = self.read(TrialSerializer)
-        job = grading.start_trial(self.access, self.metric, given["definition"], shapes.output_of(given))
+        job = trials.start(self.access, self.metric, given["definition"], shapes.output_of(given))
         return Response(JobSerializer(job).data, 202)
 
 

@@ -20,6 +20,10 @@ class Metric(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def lock(self) -> None:
+        """Hold its row until the transaction ends, so that numbers are taken in turn."""
+        Metric.objects.select_for_update(no_key=True).filter(pk=self.pk).exists()
+
 
 class Example(models.Model):
     """An output that a metric learns from or is audited on. It never changes, and nor does its split."""

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from frontend.spec_forms import SpecForm, TrialForm
 from frontend.views.common import reporting
 from frontend.views.metrics.common import metric_page
-from metrics import curation, grading, inspection, packs
+from metrics import curation, inspection, packs, trials
 from metrics.models import Metric
 from metrics.ops import Spec
 from workspaces.access import Access, Permission
@@ -78,9 +78,7 @@ def trial(request: HttpRequest, access: Access, metric: Metric) -> HttpResponse:
     access.require(Permission.REVIEW)
     try:
         definition = SpecForm(_kind(metric, request.POST.get("kind", "")), request.POST).definition()
-        context: dict[str, Any] = {
-            "trial": grading.start_trial(access, metric, definition, TrialForm(request.POST).pasted())
-        }
+        context: dict[str, Any] = {"trial": trials.start(access, metric, definition, TrialForm(request.POST).pasted())}
     except Invalid as error:
         context = {"problem": str(error)}
     return TemplateResponse(request, "metrics/trial.html", context)
@@ -88,7 +86,7 @@ def trial(request: HttpRequest, access: Access, metric: Metric) -> HttpResponse:
 
 @metric_page
 def trial_result(request: HttpRequest, access: Access, metric: Metric, id: int) -> HttpResponse:
-    job = one(access.workspace.jobs.filter(kind=grading.TRIAL), "trial", pk=id)
+    job = one(access.workspace.jobs.filter(kind=trials.KIND), "trial", pk=id)
     return TemplateResponse(request, "metrics/trial.html", {"trial": job, "problem": job.error})
 
 
