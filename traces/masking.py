@@ -3,10 +3,10 @@
 import hmac
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import regex
@@ -46,7 +46,8 @@ class Masker:
     key: bytes = field(default=b"", repr=False)
     personal: Mapping[str, str] = field(default_factory=dict)
     """Patterns by name. If one has a group named `value`, only that is masked."""
-    spared: frozenset[str] = frozenset()
+    spared: Callable[[], Container[str]] = field(default=frozenset, repr=False)
+    """What stays in the clear. Finding it takes a search, so it is asked for only once there is something to mask."""
     expected: frozenset[str] = frozenset()
 
     def text(self, text: str) -> str:
@@ -75,7 +76,7 @@ class Masker:
         What the golden holds in the clear, from before a pattern was added, stays so. What it holds masked is
         masked wherever the replay brings it up, as when the agent reads a password in its own files.
         """
-        return replace(self.recalling(golden), spared=frozenset(self._found(golden)))
+        return replace(self.recalling(golden), spared=cache(partial(self._found, golden)))
 
     def recalling(self, earlier: Any) -> "Masker":
         """Also masks the keys that `earlier` holds masked, where they come again with nothing to give them away."""
@@ -117,7 +118,7 @@ class Masker:
         for match in _STAND_IN.finditer(text):
             taken[match.start() : match.end()] = b"\1" * len(match[0])
         for start, end, kind in sorted(spans, key=lambda span: (span[0], -span[1])):
-            if 0 <= start < end and taken.find(1, start, end) < 0 and text[start:end] not in self.spared:
+            if 0 <= start < end and taken.find(1, start, end) < 0 and text[start:end] not in self.spared():
                 taken[start:end] = b"\1" * (end - start)
                 yield start, end, kind
 
