@@ -8,7 +8,7 @@ from judging import costs, policy, reports
 from judging.models import GateSetting, Replay
 from skills import diffs, edits
 from skills.models import Action, Comment, Edit
-from traces.api.traces import EffectSerializer
+from traces.api.goldens import EffectSerializer
 
 
 class EditSerializer(serializers.Serializer):

@@ -74,9 +74,12 @@ class FootprintDiffSerializer(FootprintSerializer):
         return diffs.unified(showing.diff(footprint.trace.workspace, footprint.work.files))
 
 
+def folder_in(access: Access, given: dict[str, Any]) -> Folder | None:
+    return one(access.workspace.folders.all(), "folder", pk=given["folder"]) if "folder" in given else None
+
+
 def scene_in(access: Access, given: dict[str, Any]) -> Scene:
-    start = one(access.workspace.folders.all(), "folder", pk=given["folder"]) if "folder" in given else None
-    return Scene(start, given["setup"], given["check"])
+    return Scene(folder_in(access, given), given["setup"], given["check"])
 
 
 class Folders(WorkspaceView):

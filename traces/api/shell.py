@@ -8,14 +8,14 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from traces.models import Folder, LocalTask
+from traces.api.folders import folder_in
+from traces.models import LocalTask
 from traces.shell import grants, local_tasks
 from traces.shell.calls import Command, Outcome
 from traces.shell.door import MOST_COMMANDS
-from workspaces.access import Access, Permission
+from workspaces.access import Permission
 from workspaces.errors import Invalid
 from workspaces.rest import WorkspaceView
-from workspaces.rows import one
 
 
 class ShimSerializer(serializers.Serializer):
@@ -95,7 +95,7 @@ class LocalTasks(WorkspaceView):
     def post(self, request: Request, **_: Any) -> Response:
         self.access.require(Permission.CAPTURE)
         given = self.read(TaskStartSerializer)
-        task = local_tasks.start(self.access, given["key"], _folder(self.access, given), given["prompt"])
+        task = local_tasks.start(self.access, given["key"], folder_in(self.access, given), given["prompt"])
         return Response(LocalTaskSerializer(task).data, 201)
 
 
@@ -107,12 +107,8 @@ class LocalTaskEnd(WorkspaceView):
         self.access.require(Permission.CAPTURE)
         given = self.read(TaskEndSerializer)
         commands = [_command(row, number) for number, row in enumerate(given["commands"], start=1)]
-        task = local_tasks.end(self.access, key, _folder(self.access, given), commands)
+        task = local_tasks.end(self.access, key, folder_in(self.access, given), commands)
         return Response(LocalTaskSerializer(task).data)
-
-
-def _folder(access: Access, given: dict[str, Any]) -> Folder | None:
-    return one(access.workspace.folders.all(), "folder", pk=given["folder"]) if "folder" in given else None
 
 
 def _command(row: dict[str, Any], number: int) -> tuple[Command, Outcome]:
