@@ -1,5 +1,6 @@
 """Reading a conversation: what the user said, what the agent answered, and which tools it called."""
 
+import json
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -35,6 +36,11 @@ class Call:
             "tool", self.result or "", tool_call_id=call_id, name=self.tool, is_error=self.is_error, extra=extra
         )
 
+    def as_messages(self, call_id: str) -> list[Message]:
+        """The call and its result, for a conversation that does not tell of them."""
+        text = self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments, ensure_ascii=False)
+        return [Message("assistant", tool_calls=(ToolCall(call_id, self.tool, text),)), self.as_result(call_id)]
+
 
 def parse_arguments(text: str) -> Any:
     try:
@@ -67,6 +73,19 @@ def pair_calls(messages: Sequence[Message]) -> list[tuple[ToolCall, int | None]]
             if waiting:
                 answers[waiting.popleft()] = position
     return [(call, answers.get(index)) for index, call in enumerate(calls)]
+
+
+def after_results(messages: Sequence[Message], position: int) -> int:
+    """The position just past the tool results that follow the message at `position`."""
+    position += 1
+    while position < len(messages) and messages[position].role == "tool":
+        position += 1
+    return position
+
+
+def before_answer(messages: Sequence[Message]) -> int:
+    """The position of the agent's closing answer, or the end if there is none."""
+    return len(messages) - (bool(messages) and messages[-1].role == "assistant" and not messages[-1].tool_calls)
 
 
 def calls_in(messages: Sequence[Message]) -> list[Call]:

@@ -18,7 +18,7 @@ from traces.formats.loose import Json, as_text
 from traces.formats.steps import Step
 from traces.formats.threads import Links, links_of
 from traces.masking import Masker
-from traces.models import GoldenVersion, ReceivedSpan, SpanGroup, Trace
+from traces.models import ReceivedSpan, SpanGroup, Trace
 from workspaces import limits
 from workspaces.access import Access, Permission
 from workspaces.errors import PawlError
@@ -153,7 +153,7 @@ def _build(group: SpanGroup) -> None:
         ReceivedSpan.objects.filter(pk=its[0].pk).update(trace=trace_id)
         unclaimed.discard(trace_id)
     # These were parts of a conversation that seemed separate until the spans between them came.
-    Trace.objects.filter(pk__in=unclaimed - _blessed(unclaimed)).delete()
+    Trace.objects.filter(pk__in=unclaimed - store.blessed_among(unclaimed)).delete()
     members.update(due_at=None, received_at=timezone.now())
 
 
@@ -163,7 +163,7 @@ def _store(workspace: Workspace, earlier: int | None, woven: weaving.Woven) -> i
     except PawlError as error:
         logger.warning("A conversation sent to %s as spans has stopped growing: it is %s", workspace, error)
         return earlier
-    if earlier and _blessed([earlier]):
+    if earlier and store.blessed_among([earlier]):
         draft = store.draft(workspace, recording, Trace.Source.CAPTURED)
         if draft.messages == Trace.objects.get(pk=earlier).messages:
             return earlier
@@ -205,10 +205,6 @@ def _conversation(group: SpanGroup) -> QuerySet[SpanGroup]:
 
 def _size(groups: QuerySet[SpanGroup]) -> int:
     return groups.aggregate(size=Sum("size"))["size"] or 0
-
-
-def _blessed(trace_ids: Iterable[int]) -> set[int]:
-    return set(GoldenVersion.objects.filter(trace__in=trace_ids).values_list("trace", flat=True))
 
 
 def _key(given: str) -> str:

@@ -1,6 +1,6 @@
 """Storing traces, and finding them again."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime, time
@@ -16,7 +16,7 @@ from traces.formats.recordings import Recording
 from traces.matchers import canonical
 from traces.models import GoldenVersion, Tag, Trace
 from traces.search import narrow
-from workspaces.errors import Invalid
+from workspaces.errors import Conflict, Invalid
 from workspaces.models import Workspace
 from workspaces.text import one_line, parse_json, storable
 
@@ -76,7 +76,7 @@ def grow(workspace: Workspace, trace_id: int | None, recording: Recording, *, mo
     trace = draft(workspace, recording, Trace.Source.CAPTURED)
     trace.model = one_line(model, 300)
     earlier = workspace.traces.select_for_update().filter(pk=trace_id).only("pk").first() if trace_id else None
-    if earlier and not GoldenVersion.objects.filter(trace=earlier).exists():
+    if earlier and not blessed_among([earlier.pk]):
         trace.pk = earlier.pk
         trace.save(update_fields=_GROWING)
         trace.tags.all().delete()
@@ -84,6 +84,18 @@ def grow(workspace: Workspace, trace_id: int | None, recording: Recording, *, mo
         trace.save()
     _tag([trace])
     return trace
+
+
+def blessed_among(trace_ids: Iterable[int | None]) -> set[int]:
+    """Those that some version of a golden rests on, and that therefore must not change."""
+    return set(GoldenVersion.objects.filter(trace__in=trace_ids).values_list("trace", flat=True))
+
+
+def lock_for_change(trace: Trace) -> None:
+    """Until the transaction ends. Raises Conflict if it has been blessed."""
+    Trace.objects.select_for_update().only("pk").get(pk=trace.pk)
+    if blessed_among([trace.pk]):
+        raise Conflict(f"Trace {trace.pk} is already a golden, which must not change. Record the task again.")
 
 
 def find(

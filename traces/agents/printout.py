@@ -1,13 +1,12 @@
 """Turning what a command agent printed, and what the tool server saw, into one conversation."""
 
-import json
 from collections import defaultdict, deque
 from collections.abc import Sequence
 
 from runtime import openai_form
-from runtime.chat import Message, ToolCall
+from runtime.chat import Message
 from traces.agents.task import AgentFailed
-from traces.conversation import Call, pair_calls, parse_arguments
+from traces.conversation import Call, after_results, before_answer, pair_calls, parse_arguments
 from traces.matchers import identity
 from traces.shell import placing
 from traces.shell.calls import Command
@@ -47,32 +46,17 @@ def _with_tools(messages: Sequence[Message], served: Sequence[Call]) -> list[Mes
         unclaimed[identity(call.tool, call.arguments)].append(index)
 
     slots = [[message] for message in messages]
-    for (told, position), last in zip(pair_calls(messages), _ends_of_batches(messages), strict=True):
+    asking = (at for at, message in enumerate(messages) for _ in message.tool_calls)
+    for (told, position), asked_at in zip(pair_calls(messages), asking, strict=True):
         if same := unclaimed.get(identity(told.name, parse_arguments(told.arguments))):
             result = served[same.popleft()].as_result(told.id)
             if position is None:
-                slots[last].append(result)
+                slots[after_results(messages, asked_at) - 1].append(result)
             else:
                 slots[position][0] = result
     corrected = [message for slot in slots for message in slot]
 
-    untold: list[Message] = []
-    for index in sorted(index for indexes in unclaimed.values() for index in indexes):
-        call, call_id = served[index], f"served_{index + 1}"
-        text = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments, ensure_ascii=False)
-        untold += [Message("assistant", tool_calls=(ToolCall(call_id, call.tool, text),)), call.as_result(call_id)]
-    ends_with_answer = corrected[-1].role == "assistant" and not corrected[-1].tool_calls
-    place = len(corrected) - ends_with_answer
+    left = sorted(index for indexes in unclaimed.values() for index in indexes)
+    untold = [message for index in left for message in served[index].as_messages(f"served_{index + 1}")]
+    place = before_answer(corrected)
     return [*corrected[:place], *untold, *corrected[place:]]
-
-
-def _ends_of_batches(messages: Sequence[Message]) -> list[int]:
-    """For each tool call, the position after which a result that the agent left out belongs."""
-    ends: list[int] = []
-    for position, message in enumerate(messages):
-        if message.tool_calls:
-            last = position
-            while last + 1 < len(messages) and messages[last + 1].role == "tool":
-                last += 1
-            ends += [last] * len(message.tool_calls)
-    return ends

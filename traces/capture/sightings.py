@@ -23,7 +23,7 @@ from traces import privacy, store
 from traces.conversation import Call, pair_calls
 from traces.formats.recordings import Recording
 from traces.matchers import canonical
-from traces.models import GoldenVersion, Sighting, Trace
+from traces.models import Sighting, Trace
 from traces.tools import claims
 from workspaces import limits
 from workspaces.access import Access, Permission
@@ -122,7 +122,7 @@ def _claim(
             left.add(best.trace_id)
             best.claim, best.trace_id = place, trace_id
     Sighting.objects.bulk_update(found.values(), ["claim", "trace"])
-    for loose in left - set(GoldenVersion.objects.filter(trace__in=left).values_list("trace", flat=True)):
+    for loose in left - store.blessed_among(left):
         if rest := list(Sighting.objects.filter(trace=loose).order_by("pk")):
             _store_unclaimed(workspace, loose, rest)
         elif loose:
@@ -151,11 +151,7 @@ def _open_trace(workspace: Workspace, session: str, size: int) -> int | None:
 
 
 def _store_unclaimed(workspace: Workspace, trace_id: int | None, sightings: Sequence[Sighting]) -> None:
-    messages = []
-    for sighting in sightings:
-        call, call_id = Call(**sighting.call), f"sighting_{sighting.pk}"
-        text = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments, ensure_ascii=False)
-        messages += [Message("assistant", tool_calls=(ToolCall(call_id, call.tool, text),)), call.as_result(call_id)]
+    messages = [message for each in sightings for message in Call(**each.call).as_messages(f"sighting_{each.pk}")]
     recording = Recording(tuple(messages), metadata={"tool_session": sightings[0].session})
     trace = store.grow(workspace, trace_id, recording)
     tools = ", ".join(dict.fromkeys(sighting.tool for sighting in sightings))

@@ -11,6 +11,7 @@ from runtime import roles
 from runtime.models import ModelRole
 from skills.files import folders_of
 from skills.manifest import Manifest
+from traces import store
 from traces.adapters import LOCAL_TOOLS
 from traces.folders import blobs, comparing, history, proposing, snapshots
 from traces.folders.changes import Check, Work
@@ -53,9 +54,7 @@ def attach(access: Access, trace: Trace, scene: Scene, end: Folder) -> Footprint
     if scene.check:
         work = work.model_copy(update={"check": Check(command=scene.check, exit_code=0)})
     with transaction.atomic():
-        Trace.objects.select_for_update().only("pk").get(pk=trace.pk)
-        if GoldenVersion.objects.filter(trace=trace).exists():
-            raise Conflict(f"Trace {trace.pk} is already a golden, which must not change. Record the task again.")
+        store.lock_for_change(trace)
         Footprint.objects.filter(trace=trace).delete()
         access.audit("trace.attach", f"trace {trace.pk}")
         return save(trace, scene, work)

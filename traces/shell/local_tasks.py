@@ -15,17 +15,17 @@ from django.utils import timezone
 
 from runtime import openai_form
 from skills.repositories import contents_of
-from traces import privacy
+from traces import privacy, store
 from traces.capture import signals
 from traces.conversation import Call
 from traces.folders import footprints
 from traces.folders.staging import Scene
-from traces.models import Folder, GoldenVersion, LocalTask, Trace
+from traces.models import Folder, LocalTask, Trace
 from traces.shell import placing
 from traces.shell.calls import Command, Outcome
 from traces.shell.naming import call_of
 from workspaces.access import Access, Permission
-from workspaces.errors import Conflict, Invalid, NotFound, PawlError
+from workspaces.errors import Invalid, NotFound, PawlError
 from workspaces.models import Workspace
 
 logger = logging.getLogger(__name__)
@@ -112,9 +112,8 @@ def _opening(trace: Trace) -> str:
 
 def _attach(access: Access, task: LocalTask, trace: Trace, *, folders: bool = True) -> None:
     with transaction.atomic():
-        stored = Trace.objects.select_for_update().get(pk=trace.pk)
-        if GoldenVersion.objects.filter(trace=stored).exists():
-            raise Conflict(f"Trace {trace.pk} is already a golden, which must not change. Record the task again.")
+        store.lock_for_change(trace)
+        stored = Trace.objects.get(pk=trace.pk)
         task.trace = stored
         task.save(update_fields=["trace"])
         if task.stored_calls:

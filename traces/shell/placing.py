@@ -1,14 +1,13 @@
 """Putting shimmed commands into a conversation, each after the terminal call that ran it."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 
-from runtime.chat import Message, ToolCall
-from traces.conversation import READ_SKILL, Call, parse_arguments
+from runtime.chat import Message
+from traces.conversation import READ_SKILL, Call, after_results, before_answer, parse_arguments
 from traces.shell.terminal import command_in
 
 RAN_BY = "shimmed_in"
@@ -29,7 +28,7 @@ def with_inner_calls(messages: Sequence[Message], inner: Sequence[Sequence[Call]
     made = ((at, asked) for at, told in enumerate(messages) for asked in told.tool_calls if asked.name != READ_SKILL)
     for (position, asked), calls in zip(made, inner, strict=False):
         for call in calls:
-            placed[_end_of_batch(messages, position)] += _messages_of(call, next(numbers), asked.id)
+            placed[after_results(messages, position)] += _messages_of(call, next(numbers), asked.id)
     return _woven(messages, placed)
 
 
@@ -40,8 +39,7 @@ def with_commands(messages: Sequence[Message], calls: Sequence[Call]) -> list[Me
         for asked in message.tool_calls:
             if typed := command_in(asked.name, parse_arguments(asked.arguments)):
                 words = {word.rpartition("/")[2] for word in _WORDS.findall(typed)}
-                terminals.append((_end_of_batch(messages, position), asked.id, words))
-    ends_with_answer = bool(messages) and messages[-1].role == "assistant" and not messages[-1].tool_calls
+                terminals.append((after_results(messages, position), asked.id, words))
     placed: defaultdict[int, list[Message]] = defaultdict(list)
     at = 0
     seen: set[tuple[str, ...]] = set()
@@ -52,7 +50,7 @@ def with_commands(messages: Sequence[Message], calls: Sequence[Call]) -> list[Me
             at, seen = at + found, set()
         seen.add(argv)
         if not terminals:
-            placed[len(messages) - ends_with_answer] += _messages_of(call, number)
+            placed[before_answer(messages)] += _messages_of(call, number)
         else:
             position, ran_by, _ = terminals[at]
             placed[position] += _messages_of(call, number, ran_by if found is not None or len(terminals) == 1 else "")
@@ -60,10 +58,7 @@ def with_commands(messages: Sequence[Message], calls: Sequence[Call]) -> list[Me
 
 
 def _messages_of(call: Call, number: int, ran_by: str = "") -> list[Message]:
-    asked = ToolCall(f"shim_{number}", call.tool, json.dumps(call.arguments, ensure_ascii=False))
-    result = call.as_result(asked.id)
-    mark = {RAN_BY: ran_by}
-    return [Message("assistant", tool_calls=(asked,), extra=mark), replace(result, extra={**result.extra, **mark})]
+    return [replace(each, extra={**each.extra, RAN_BY: ran_by}) for each in call.as_messages(f"shim_{number}")]
 
 
 def _woven(messages: Sequence[Message], placed: defaultdict[int, list[Message]]) -> list[Message]:
@@ -79,10 +74,3 @@ def _likeliest(argv: Sequence[str], typed: Sequence[set[str]], is_repeat: bool) 
         return None
     best = [index for index, score in enumerate(scores) if score == max(scores)]
     return best[1] if is_repeat and best[0] == 0 and len(best) > 1 else best[0]
-
-
-def _end_of_batch(messages: Sequence[Message], position: int) -> int:
-    position += 1
-    while position < len(messages) and messages[position].role == "tool":
-        position += 1
-    return position
