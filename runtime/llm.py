@@ -9,7 +9,7 @@ from itertools import count
 from django.utils.functional import cached_property
 
 from runtime import ledger, passing, program_calls, providers, roles, sealing, throttles, upstreams
-from runtime.chat import ChatRequest, Reply, Usage
+from runtime.chat import ChatRequest, Message, Reply, Usage
 from runtime.dialects.calls import Call, Exchange
 from runtime.jobs import Context
 from runtime.models import ModelSetting
@@ -17,6 +17,8 @@ from runtime.providers.programs import PROGRAMS
 from workspaces.errors import PawlError
 
 ATTEMPTS = 4
+HELLO = ChatRequest((Message("user", "Reply with the word OK."),), max_tokens=256)
+"""The request by which a model is tested."""
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 60.0
 _CHECK_EVERY = 0.25

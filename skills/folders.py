@@ -25,6 +25,10 @@ def read_folder(path: str | os.PathLike[str]) -> Loaded:
         raise Invalid(f"Cannot read {error.filename or path}: {error.strerror}.") from None
 
 
+def is_virtualenv(folder: str | os.PathLike[str]) -> bool:
+    return any(os.path.lexists(Path(folder, mark)) for mark in VIRTUALENV_MARKS)
+
+
 def _read(root: Path) -> Loaded:
     names: list[str] = []
     links: dict[str, str] = {}
@@ -47,16 +51,12 @@ def _read(root: Path) -> Loaded:
 def _walk(root: Path, prefix: str) -> Iterator[tuple[str, os.stat_result]]:
     with os.scandir(root / prefix) as entries:
         for entry in entries:
-            if is_clutter(entry.name) or _is_virtualenv(entry):
+            if is_clutter(entry.name) or (entry.is_dir(follow_symlinks=False) and is_virtualenv(entry)):
                 continue
             name = check_path(prefix + entry.name)
             yield name, entry.stat(follow_symlinks=False)
             if entry.is_dir(follow_symlinks=False):
                 yield from _walk(root, f"{name}/")
-
-
-def _is_virtualenv(entry: os.DirEntry[str]) -> bool:
-    return entry.is_dir(follow_symlinks=False) and any(os.path.lexists(Path(entry, mark)) for mark in VIRTUALENV_MARKS)
 
 
 def _target(root: Path, name: str) -> str:

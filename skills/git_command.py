@@ -1,4 +1,4 @@
-"""The one way that Pawl runs git: cut off from the machine's settings, and within a time limit."""
+"""Running git on files and repositories of Pawl's own: cut off from the machine's settings, and within a time limit."""
 
 import errno
 import os

@@ -29,9 +29,6 @@ from skills.yaml_text import line_of, read_yaml
 from workspaces.errors import Invalid
 from workspaces.text import quoted
 
-MATCH_SECONDS = 1.0
-PATTERN_LENGTH = 1_000
-PATTERN_REPEATS = 100_000
 SHELL_TOOLS = ("shell", "read_file", "write_file", "edit_file")
 """What `agent.shell` gives the built-in agent."""
 _KEYS_COMPARED = 500

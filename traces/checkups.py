@@ -8,9 +8,7 @@ from typing import Any
 from django.utils import timezone
 
 from runtime import jobs, llm, roles
-from runtime.chat import ChatRequest, Message
 from runtime.checks import Check, Status, check_sandbox
-from runtime.jobs.kinds import KINDS
 from runtime.models import Job, ModelRole
 from runtime.sandboxing import find_sandbox
 from skills import snapshots
@@ -24,7 +22,6 @@ PATIENCE = timedelta(seconds=15)
 """How long a job may wait for a worker before none is taken to be there."""
 
 _NO_WORKER = "Start one with `pawl worker`, with the server's settings, or restart `pawl serve`."
-_HELLO = ChatRequest((Message("user", "Reply with the word OK."),), max_tokens=256)
 
 
 @dataclass(frozen=True)
@@ -105,7 +102,7 @@ def _models(context: jobs.Context, solver_is_needed: bool) -> Iterator[Check]:
 
 def _ask(model: llm.Model, played: list[str], remedy: Callable[[str], str]) -> Check:
     try:
-        reply = model.call(_HELLO, attempts=1)
+        reply = model.call(llm.HELLO, attempts=1)
     except PawlError as error:
         return Check("models", Status.FAIL, f"{', '.join(played)}: {error}", remedy(model.role))
     return Check("models", Status.OK, f"{', '.join(played)}: {model.setting} answers.", simulated=reply.simulated)
@@ -113,7 +110,6 @@ def _ask(model: llm.Model, played: list[str], remedy: Callable[[str], str]) -> C
 
 def _unanswered(queue: str) -> Check:
     waited = f"No worker took a job from the {queue} queue in {PATIENCE.seconds} seconds"
-    running = Job.objects.filter(state=Job.State.RUNNING, lease_expires_at__gt=timezone.now())
-    if any(KINDS[kind].queue == queue for kind in running.values_list("kind", flat=True).distinct()):
+    if Job.objects.filter(state=Job.State.RUNNING, queue=queue, lease_expires_at__gt=timezone.now()).exists():
         return Check("worker", Status.WARN, f"{waited}, because all are busy.", "Check again later, or add a worker.")
     return Check("worker", Status.FAIL, f"{waited}, so models and agent were not tried.", _NO_WORKER)

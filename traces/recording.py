@@ -44,7 +44,7 @@ def run(context: jobs.Context) -> dict[str, Any]:
         return {}
     snapshot = job.workspace.snapshots.get(pk=job.payload["snapshot"])
     manifest = snapshots.load(snapshot).manifest
-    text = job.payload.get("input") or sealing.unseal(job.payload["sealed_input"])
+    text = sealing.unseal(job.payload["sealed_input"])
     # Tools that an admin has connected are called for real. The rest are served from what the goldens recorded.
     task = Task([Message("user", text)], goldens.known_calls(job.workspace), recording=True)
     given = job.payload.get("scene", {})

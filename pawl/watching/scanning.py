@@ -11,7 +11,7 @@ from pathlib import Path
 from pawl.watching.bookkeeping import is_bookkeeping
 from pawl.watching.journal import Version, Versions, version_of
 from skills.files import File, check_path, check_totals, folders_of
-from skills.intake import VIRTUALENV_MARKS
+from skills.folders import is_virtualenv
 from workspaces import limits
 from workspaces.errors import Invalid, NotFound
 
@@ -52,7 +52,7 @@ class Scanner:
                     size += status.st_size
                     check_totals(len(scan.versions) + 1, size)
                     self._add(scan, scan.versions, path, status)
-                elif any(os.path.lexists(self.root / path / mark) for mark in VIRTUALENV_MARKS):
+                elif is_virtualenv(self.root / path):
                     scan.virtualenvs.add(path)
                 else:
                     folders.append(f"{path}/")

@@ -95,8 +95,12 @@ def check_command(line: str, hosts: Sequence[str]) -> None:
         raise Invalid("Give the command to run.")
     if len(hosts) > _MOST_HOSTS:
         raise Invalid(f"A command is granted at most {_MOST_HOSTS} hosts.")
+    check_hosts(hosts)
+
+
+def check_hosts(hosts: Sequence[str]) -> None:
     for host in hosts:
         try:
             proxy.granted(host)
         except ValueError:
-            raise Invalid(f"{host[:80]!r} is not a host. Write it as rates.example or rates.example:8443.") from None
+            raise Invalid(f"{host[:80]!r} is not a host. Write it as api.example or api.example:8443.") from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from runtime import jobs, sandbox
+from runtime import jobs, llm, sandbox
 from runtime.chat import ChatRequest, Message, Reply
 from runtime.checks import Check, Status
 from skills.contents import Contents
@@ -27,7 +27,7 @@ class _Prompter(Solver):
 
 
 def check(context: jobs.Context, contents: Contents) -> Iterator[Check]:
-    manifest, task = contents.manifest, Task([Message("user", "Reply with the word OK.")])
+    manifest, task = contents.manifest, Task(llm.HELLO.messages)
     if manifest.agent.is_builtin:
         yield Check("agent", Status.OK, "The built-in agent replays.")
         return

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.db import transaction
 
 from runtime import sealing
-from runtime.lookups import proxy
+from runtime.lookups import setup
 from skills.repositories import contents_of
 from traces.models import Grant
 from traces.shell.calls import stand_in
@@ -87,11 +87,7 @@ def _check(program: str, hosts: Sequence[str], secrets: Mapping[str, str]) -> No
         raise Invalid("Name the program alone, such as gh or git, with no folder or subcommand.")
     if max(len(hosts), len(secrets)) > MOST:
         raise Invalid(f"A command is granted at most {MOST} hosts and {MOST} secrets.")
-    for host in hosts:
-        try:
-            proxy.granted(host)
-        except ValueError:
-            raise Invalid(f"{host[:80]!r} is not a host. Write it as api.example or api.example:8443.") from None
+    setup.check_hosts(hosts)
     for name, value in secrets.items():
         if not _VARIABLE.fullmatch(name):
             raise Invalid("A secret's name is a variable that the sandbox does not set itself, such as GH_TOKEN.")
