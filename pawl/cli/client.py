@@ -94,7 +94,10 @@ class Client:
                 for event in self._events(job_id):
                     bar.show(event)
         except KeyboardInterrupt:
-            self.post(f"jobs/{job_id}/cancel/")
+            try:
+                self.post(f"jobs/{job_id}/cancel/")
+            except PawlError as error:
+                raise PawlError(f"Job {job_id} was not cancelled, and goes on. {error}") from None
             raise PawlError("Cancelled.") from None
         return dict(self.get(f"jobs/{job_id}/"))
 

@@ -64,7 +64,12 @@ class Bar:
             return
         tally["asked"] += data.get("replays", 0)
         tally[event["kind"]] += 1
-        self._progress.update(self._task, description=f"{tally['replay']} of {tally['asked']} replays")
+        if tally["asked"]:
+            text = f"{tally['replay']} of {tally['asked']} replays"
+            self._progress.update(self._task, description=text)
+            self._log(text)
+        else:
+            self._progress.update(self._task, description="Working")
 
     def _show_run(self, kind: str, data: dict[str, Any]) -> None:
         if kind == "generation":
