@@ -56,12 +56,11 @@ class Setting:
         if self.metric is None:
             raise Invalid(_NO_METRIC)
         specs = {name: op.spec for name, op in self.metric.ops.items()}
-        if any(spec.method == "judge" for spec in specs.values()):
-            self.require_judge()
+        judge = self.require_judge() if any(spec.method == "judge" for spec in specs.values()) else None
         if any(spec.method == "execution" for spec in specs.values()):
             self.require_sandbox()
         ops = {name: spec.model_dump(mode="json") for name, spec in specs.items()}
-        return digest_of([self.metric.metric.pack, self.metric.text, self.metric.guidance, ops])
+        return digest_of([self.metric.metric.pack, self.metric.text, self.metric.guidance, ops, judge])
 
     def require_judge(self) -> list[str]:
         """All that decides which model it is."""

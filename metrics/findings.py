@@ -51,7 +51,7 @@ class Cache:
 
         def key(output: Output) -> str:
             family = self._families[output.task_id] if spec.reads_siblings else ""
-            parts = f"{stem} {output.digest} {family} {self.kit.fingerprint(spec, output)}"
+            parts = f"{stem} {output.digest} {family} {spec.fingerprint(output, self.kit)}"
             return hashlib.sha256(parts.encode(errors="replace")).hexdigest()[:32]
 
         return {id: key(self.outputs[id]) for id in ids}
@@ -124,8 +124,14 @@ class Examiner:
 
 def kit_of(workspace: Workspace, contents: Contents, guidance: Sequence[str]) -> Kit:
     """Enough to read the cache by."""
+    judge = roles.setting_for(workspace, ModelRole.CHECK)
     return Kit(
-        contents.files, find_sandbox, connections.urls_of(workspace), guidance=guidance, manifest=contents.manifest
+        contents.files,
+        find_sandbox,
+        connections.urls_of(workspace),
+        judge=judge.identity if judge else (),
+        guidance=guidance,
+        manifest=contents.manifest,
     )
 
 
@@ -140,5 +146,5 @@ def examiner_of(
         return judge_calls.ask(judge, request)
 
     with closing(kit_of(workspace, contents, guidance)) as kit:
-        kit.check, kit.ask = context.check, ask if roles.setting_for(workspace, ModelRole.CHECK) else None
+        kit.check, kit.ask = context.check, ask if kit.judge else None
         yield Examiner(context, pack, Cache(workspace, outputs, kit))

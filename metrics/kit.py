@@ -6,8 +6,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from metrics.ops import Spec
-from metrics.outputs import Output
 from runtime.chat import ChatRequest, Reply
 from runtime.sandbox import Options, Sandbox, find
 from runtime.sandbox.contract import carry_on
@@ -35,6 +33,8 @@ class Kit:
     """The URLs of the databases that an admin named. An output can give a name, never an address."""
     ask: Callable[[ChatRequest], Reply] | None = None
     """The guarded call to a judge, if there is one."""
+    judge: Sequence[str] = ()
+    """All that decides which model that is."""
     guidance: Sequence[str] = ()
     """Labellers' reasons, which judges are shown."""
     manifest: Manifest = field(default_factory=Manifest)
@@ -58,10 +58,6 @@ class Kit:
         while len(self._memo) > REMEMBERED:
             self._memo.popitem(last=False)
         return [known[key] for key in keys]
-
-    def fingerprint(self, spec: Spec, output: Output) -> str:
-        """For a cached verdict's key: whatever decides it, beside the spec, the output and its siblings."""
-        return spec.fingerprint(output, self)
 
     def close(self) -> None:
         self._memo.clear()

@@ -47,7 +47,7 @@ class Judge(Spec):
         return f"gets a judge's yes to “{self.question}”"
 
     def fingerprint(self, output: Output, kit: Kit) -> str:
-        return digest_of([_INSTRUCTIONS, _guidance(kit)])
+        return digest_of([_INSTRUCTIONS, _guidance(kit), kit.judge])
 
     def examine(self, output: Output, siblings: Sequence[Output], kit: Kit) -> Finding:
         if kit.ask is None:

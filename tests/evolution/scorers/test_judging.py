@@ -87,3 +87,19 @@ def test_a_stored_attempt_is_graded_by_a_new_metric_with_no_new_rollout(bench_of
     assert (output_of(task, again).output, output_of(task, again).context) == (bench.answer, {"a": 1})
     pins = [scorer.check([task], replace(bench.setting, metric=version)) for version in (first, second)]
     assert pins[0] != pins[1]
+
+
+def test_another_model_behind_a_judge_op_is_asked_afresh_and_changes_the_pin(bench_of, model_for):
+    bench, scorer, task = bench_of(), scorers.load("metric"), Task("1", "Report.")
+    metric = graded_metric(bench.access)[0].metric
+    bench.answer, version, scores, pins = "Sales rose.", None, [], []
+    for model, said in (("lenient", "no"), ("strict", "yes")):
+        reply = json.dumps({"reason": "It is thin.", "quote": "", "drawback": said})
+        model_for(bench.access, reply, role="check", model=model)
+        if version is None:
+            op = curation.add(bench.access, metric, {"kind": "judge"})
+            version = curation.rewrite(bench.access, metric, op.name)
+        scores.append(scorer.grade(task, scorer.attempt(task, bench.kit_for(metric=version))).value)
+        pins.append(scorer.check([task], replace(bench.setting, metric=version)))
+    assert scores == [1, 0]
+    assert pins[0] != pins[1]

@@ -66,7 +66,7 @@ def test_a_tools_class_comes_from_the_manifest_then_the_context_then_its_verb():
     def writes(manifest, context):
         outputs = outputs_of({"a": trace(ASKS, calls("get_ticket", "Done"))}, context=context)
         kit = Kit(manifest=Manifest(effects=manifest))
-        return bool(fired(findings("trace", outputs, [Writes()], kit))["a"]), kit.fingerprint(Writes(), outputs[0])
+        return bool(fired(findings("trace", outputs, [Writes()], kit))["a"]), Writes().fingerprint(outputs[0], kit)
 
     spends = {"effects": {"get_ticket": "spend"}}
     guessed, told, overruled = writes({}, {}), writes({}, spends), writes({"get_ticket": "read"}, spends)
