@@ -20,7 +20,7 @@ def _judge(access: Access, job: Job) -> Job:
 @jobs.retries(calibration.KIND)
 def _calibrate(access: Access, job: Job) -> Job:
     goldens = access.workspace.goldens.filter(versions__in=job.payload["versions"])
-    return calibration.start(access, goldens.values_list("pk", flat=True))
+    return calibration.start(access, goldens.values_list("pk", flat=True), afresh=job.payload["afresh"])
 
 
 @jobs.retries(patrols.KIND)

@@ -38,3 +38,14 @@ def test_what_was_cancelled_is_done_by_a_retry_once_and_only_for_those_who_may(s
     jobs.cancel(shop, checkup := checkups.start(shop))
     with pytest.raises(Invalid, match="Start it again"):
         jobs.retry(shop, checkup)
+
+
+def test_a_calibration_afresh_is_retried_afresh(shop, model_for):
+    model_for(shop, shop_model)
+    bless(shop, refund(1))
+    first = calibration.start(shop)
+    drain()
+    jobs.cancel(shop, job := calibration.start(shop, afresh=True))
+    again = jobs.retry(shop, job)
+    drain()
+    assert again.replays.count() == first.replays.count() > 0
