@@ -11,7 +11,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -22,29 +22,53 @@ from tests.data import unavailable
 from tests.threads import until
 
 
-@contextmanager
+class PostgreSQL:
+    def __init__(self, *, durable=False):
+        """Unless it is `durable`, it does not wait for the disk. That outlasts a kill, not a power cut."""
+        self._port, self._password, self._durable = free_port(), secrets.token_hex(), durable
+        self.url = f"postgresql://pawl:{self._password}@127.0.0.1:{self._port}/postgres"
+
+    def prepare(self, folder):
+        """Returns the command that serves from this folder, and Popen's arguments for it."""
+        postgres, how = make_cluster(folder, "pawl", self._password)
+        return [*postgres, "-h", "127.0.0.1", "-p", str(self._port), "-k", "", *([] if self._durable else ["-F"])], how
+
+    def answers(self):
+        with suppress(psycopg.OperationalError), psycopg.connect(self.url):
+            return True
+        return False
+
+
+class Redis:
+    def __init__(self):
+        self._port = free_port()
+        self.url = f"redis://127.0.0.1:{self._port}/0"
+
+    def prepare(self, folder):
+        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self._port), "--save", ""]
+        return command, {"cwd": folder}
+
+    def answers(self):
+        with suppress(redis.ConnectionError), redis.Redis.from_url(self.url) as client:
+            return client.ping()
+        return False
+
+
 def postgresql():
-    """Yields the URL of an empty database."""
-    port, password = free_port(), secrets.token_hex()
-    url = f"postgresql://pawl:{password}@127.0.0.1:{port}/postgres"
-    with tempfile.TemporaryDirectory(prefix="pawl-postgresql-") as folder:
-        start, how = make_cluster(Path(folder), "pawl", password)
-        command = [*start, "-F", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
-        with _running(command, lambda: psycopg.connect(url).close(), **how):
-            yield url
+    """A context that yields the URL of an empty database."""
+    return _running(PostgreSQL())
 
 
-@contextmanager
 def redis_server():
-    port = free_port()
-    url = f"redis://127.0.0.1:{port}/0"
-    command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with (
-        tempfile.TemporaryDirectory(prefix="pawl-redis-") as folder,
-        redis.Redis.from_url(url) as client,
-        _running(command, client.ping, cwd=folder),
-    ):
-        yield url
+    return _running(Redis())
+
+
+def await_answer(server, process, log):
+    def answers():
+        assert process.poll() is None, log.read_text()
+        return server.answers()
+
+    until(answers)
 
 
 def program(name, *folders):
@@ -74,23 +98,16 @@ def make_cluster(folder, user, password):
 
 
 @contextmanager
-def _running(command, ping, **how):
-    log = Path(how["cwd"], "log")
-
-    def answers():
-        assert process.poll() is None, log.read_text()
-        try:
-            ping()
-        except (psycopg.OperationalError, redis.ConnectionError):
-            return False
-        return True
-
-    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, **how) as process:
-        try:
-            until(answers)
-            yield
-        finally:
-            process.send_signal(signal.SIGINT)  # On SIGTERM, PostgreSQL would wait for its clients.
+def _running(server):
+    with tempfile.TemporaryDirectory(prefix="pawl-service-") as folder:
+        command, how = server.prepare(Path(folder))
+        log = Path(folder, "log")
+        with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, **how) as process:
+            try:
+                await_answer(server, process, log)
+                yield server.url
+            finally:
+                process.send_signal(signal.SIGINT)  # On SIGTERM, PostgreSQL would wait for its clients.
 
 
 if __name__ == "__main__":

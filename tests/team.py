@@ -18,22 +18,19 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psycopg
-import redis
 
 from bench.site import Site
 from tests.processes import children_of, have_ended
-from tests.services import free_port, make_cluster, program
+from tests.services import PostgreSQL, Redis, await_answer
 from tests.threads import until
 
 
 class Team:
     def __init__(self, folder, *, workers=1, slots=8, env=None, durable=False):
-        """Unless it is `durable`, PostgreSQL does not wait for the disk. That outlasts a kill, not a power cut."""
         self.folder, self.processes = Path(folder), {}
-        self._commands, self._first_workers, self._slots, self._durable = {}, workers, slots, durable
-        self._ports, self._password = {"postgresql": free_port(), "redis": free_port()}, secrets.token_hex()
-        self.database_url = f"postgresql://pawl:{self._password}@127.0.0.1:{self._ports['postgresql']}/postgres"
-        self.redis_url = f"redis://127.0.0.1:{self._ports['redis']}/0"
+        self._commands, self._first_workers, self._slots = {}, workers, slots
+        self._servers = {"postgresql": PostgreSQL(durable=durable), "redis": Redis()}
+        self.database_url, self.redis_url = (server.url for server in self._servers.values())
         shared = {
             "PAWL_DATABASE_URL": self.database_url,
             "PAWL_REDIS_URL": self.redis_url,
@@ -47,9 +44,8 @@ class Team:
         with ExitStack() as stack:
             cluster = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pawl-postgresql-")))
             stack.callback(self._end_all)
-            self._commands["postgresql"] = self._make_cluster(cluster)
-            listen = ["--bind", "127.0.0.1", "--port", str(self._ports["redis"]), "--save", ""]
-            self._commands["redis"] = [program("redis-server"), *listen], {"cwd": self.folder}
+            self._commands["postgresql"] = self._servers["postgresql"].prepare(cluster)
+            self._commands["redis"] = self._servers["redis"].prepare(self.folder)
             queues = ["--queue", "control"] if self._first_workers else []
             self._commands["control"] = self.site.command("worker", *queues), {"env": self.site.env}
             for name in ("postgresql", "redis", "web", "control"):
@@ -79,8 +75,8 @@ class Team:
         command, how = self._commands[name]
         with (self.folder / f"{name}.log").open("a") as log:
             self.processes[name] = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True, **how)
-        if name in self._ports:
-            until(lambda: self._answers(name))
+        if name in self._servers:
+            await_answer(self._servers[name], self.processes[name], self.folder / f"{name}.log")
 
     def kill(self, name):
         """SIGKILL, which for PostgreSQL goes to each of its processes."""
@@ -111,17 +107,6 @@ class Team:
         with psycopg.connect(self.database_url, autocommit=True) as database:
             cursor = database.execute(query, parameters or None)
             return cursor.fetchall() if cursor.description else []
-
-    def _make_cluster(self, folder):
-        postgres, how = make_cluster(folder, "pawl", self._password)
-        listen = ["-h", "127.0.0.1", "-p", str(self._ports["postgresql"]), "-k", ""]
-        return [*postgres, *listen, *([] if self._durable else ["-F"])], how
-
-    def _answers(self, name):
-        assert self.processes[name].poll() is None, self.log(name)
-        with suppress(psycopg.OperationalError, redis.ConnectionError), redis.Redis.from_url(self.redis_url) as client:
-            return self.sql("SELECT 1") if name == "postgresql" else client.ping()
-        return False
 
     def _end_all(self):
         for name in [name for name in self.processes if name != "postgresql"]:
