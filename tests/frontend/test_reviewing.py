@@ -86,6 +86,16 @@ def test_a_blocked_edit_reads_as_a_sentence_and_shows_where_its_replay_parts(sho
     assert "refund_order(" not in after
 
 
+def test_the_overview_charts_pass_rate_edits_and_cost_once_there_are_any(shop, browser, model_for):
+    assert 'id="trends"' not in browser.get("/w/shop/").text
+    model_for(shop, shop_model, input_price=1)
+    bless(shop, refund(1))
+    judged(shop, adding("Be brief."))
+    page = browser.get("/w/shop/").text
+    for words in ("Main passed", "Replays passed", "1 merged.", "Edits submitted", "Dollars a day"):
+        assert words in page
+
+
 def test_a_new_workspace_leads_to_blessing_which_moves_down_the_list(shop, browser, model_for):
     def next_step():
         return browser.get("/w/shop/").context["next_step"]
