@@ -16,7 +16,7 @@ class DurableStorage(FileSystemStorage):
             super()._save(draft, content)  # type: ignore[misc]
             _sync(Path(self.path(draft)))
             # Two savers of one name bring the same bytes, since every name is a digest or random.
-            os.replace(self.path(draft), self.path(name))
+            Path(self.path(draft)).replace(self.path(name))
         finally:
             with suppress(OSError):  # Half a file would keep a full disk full.
                 self.delete(draft)
