@@ -8,7 +8,7 @@ from evolution.strategies.contract import Program, Unusable
 from runtime import jobs, llm, roles, sandbox
 from runtime.chat import ChatRequest, Reply
 from runtime.models import ModelRole
-from runtime.providers import ProviderError
+from runtime.providers import ProviderError, UnreadableReply
 from skills.files import Files
 from skills.folders import read_folder
 from traces.agents import room
@@ -19,7 +19,6 @@ from traces.agents.task import Task
 from workspaces.errors import Invalid, NotFound, TooLarge
 
 _NOT_FOUND = (126, 127)
-_UNREADABLE = "The structured reply is unreadable"
 
 
 class StoredDesk:
@@ -34,13 +33,13 @@ class StoredDesk:
                 return self._model.call(request, attempts=1)
             except llm.ModelUnavailable as error:
                 cause = error.__cause__
-                if not isinstance(cause, ProviderError) or cause.kind == "fatal" or _is_unreadable(error):
+                if not isinstance(cause, ProviderError) or cause.kind == "fatal" or isinstance(cause, UnreadableReply):
                     raise
             return self._model.call(request)
         except llm.RequestRejected as error:
             raise Unusable(str(error)) from error
         except llm.ModelUnavailable as error:
-            if _is_unreadable(error):
+            if isinstance(error.__cause__, UnreadableReply):
                 raise Unusable(str(error.__cause__)) from error
             raise
 
@@ -66,10 +65,6 @@ class StoredDesk:
                 return read_folder(scratch.checkout).files, last_words(replace(result, stderr=b""))
             except (Invalid, NotFound, TooLarge) as error:
                 raise Unusable(f"The program left a checkout that cannot be read. {error}") from None
-
-
-def _is_unreadable(error: llm.ModelUnavailable) -> bool:
-    return str(error.__cause__).startswith(_UNREADABLE)
 
 
 def _check_ending(program: Program, result: sandbox.Result) -> None:

@@ -2,6 +2,6 @@
 
 from runtime.providers.attempt import complete, preload
 from runtime.providers.endpoint import PROVIDERS, Endpoint
-from runtime.providers.errors import ProviderError
+from runtime.providers.errors import ProviderError, UnreadableReply
 
-__all__ = ["PROVIDERS", "Endpoint", "ProviderError", "complete", "preload"]
+__all__ = ["PROVIDERS", "Endpoint", "ProviderError", "UnreadableReply", "complete", "preload"]

@@ -31,7 +31,7 @@ def complete(
         except ProviderError as error:
             # Servers quote the key that they refuse, and a cut made first could leave half of it.
             message = " ".join(clients.redact(endpoint, str(error)).split())[:_LONGEST_MESSAGE]
-            failure = ProviderError(message, error.kind, error.retry_after, error.usage)
+            failure = type(error)(message, error.kind, error.retry_after, error.usage)
         raise failure  # Outside the handler, so that it keeps no link to the original.
 
     return deadline.run(attempt, check)

@@ -37,6 +37,10 @@ class ProviderError(Exception):
         self.usage = usage
 
 
+class UnreadableReply(ProviderError):
+    """The model answered, but not in the shape that was asked for."""
+
+
 def from_status(status: int, detail: str, headers: Mapping[str, str]) -> ProviderError:
     message = f"The provider answered {status}: {detail or 'no reason given'}"
     return ProviderError(message, _kind(status, detail), _retry_after(headers))

@@ -13,7 +13,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from runtime.chat import ChatRequest, Message, Reply, ToolSpec
-from runtime.providers.errors import ProviderError
+from runtime.providers.errors import ProviderError, UnreadableReply
 
 BY_SCHEMA = "structured output"
 BY_TOOL = "forced tool"
@@ -70,7 +70,7 @@ class Shape:
             cause = str(error)
         else:
             return replace(reply, message=Message("assistant", text), finish="stop", data=data)
-        raise ProviderError(f"The structured reply is unreadable: {cause}", usage=reply.usage)
+        raise UnreadableReply(f"The structured reply is unreadable: {cause}", usage=reply.usage)
 
 
 def objects(schema: object) -> Iterator[Mapping[str, Any]]:
