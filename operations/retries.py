@@ -25,7 +25,7 @@ def _calibrate(access: Access, job: Job) -> Job:
 
 @jobs.retries(patrols.KIND)
 def _patrol(access: Access, job: Job) -> Job:
-    return patrols.start(access)
+    return patrols.start(access, baseline=any(count > 1 for _, count in job.payload["counts"]))
 
 
 @jobs.retries(recording.KIND)

@@ -1,6 +1,6 @@
 import pytest
 
-from judging import calibration, patrols
+from judging import calibration, erosion, patrols
 from runtime import jobs, roles
 from runtime.models import Job
 from skills import edits
@@ -49,3 +49,10 @@ def test_a_calibration_afresh_is_retried_afresh(shop, model_for):
     again = jobs.retry(shop, job)
     drain()
     assert again.replays.count() == first.replays.count() > 0
+
+
+def test_a_patrol_for_a_baseline_is_retried_as_one(shop):
+    bless(shop, refund(1))
+    jobs.cancel(shop, job := patrols.start(shop, baseline=True))
+    [(_, replays)] = jobs.retry(shop, job).payload["counts"]
+    assert replays == erosion.BASELINE
