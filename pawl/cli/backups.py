@@ -9,6 +9,7 @@ import typer
 from pawl import home
 from pawl.cli import serving, transfer
 from pawl.cli.output import Json, note, show
+from pawl.cli.progress import Bar
 from workspaces import limits
 from workspaces.errors import NotFound
 from workspaces.text import plural
@@ -34,7 +35,7 @@ def backup(
     serving.set_up_django()
     from pawl import moving
 
-    with transfer.replacing(file, overwrite) as draft:
+    with transfer.replacing(file, overwrite) as draft, Bar("Backing up"):
         copied = moving.back_up(draft, with_key=secret_key)
     if secret_key:
         note("It holds the secret key, and so every stored secret. Keep it as safe as the server.")
@@ -44,7 +45,7 @@ def backup(
 @commands.command()
 def restore(file: Path, as_json: Json = False) -> None:
     """Fill a new install from a backup, on SQLite or PostgreSQL. Run it on the server, before `pawl serve`."""
-    with file.open("rb") as source:
+    with file.open("rb") as source, Bar("Restoring"):
         serving.set_up_django()
         from pawl import moving
 

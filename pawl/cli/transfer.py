@@ -11,6 +11,7 @@ import typer
 
 from pawl.cli.client import TRANSFER_SECONDS, Client
 from pawl.cli.output import Json, Name, note, show
+from pawl.cli.progress import Bar
 from workspaces import limits
 from workspaces.errors import Invalid
 from workspaces.text import plural
@@ -25,7 +26,7 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace FILE, once
 @workspace.command()
 def export(name: Name, file: Path, overwrite: Overwrite = False, as_json: Json = False) -> None:
     """Write a workspace to one file: its history, traces, goldens, verdicts, metrics, runs and settings."""
-    with replacing(file, overwrite) as draft:
+    with replacing(file, overwrite) as draft, Bar("Exporting"):
         Client.of(name).download("export/", draft)
     size = file.stat().st_size
     if size > limits.UPLOAD_BYTES:

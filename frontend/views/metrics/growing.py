@@ -84,7 +84,8 @@ def new(request: HttpRequest, access: Access) -> HttpResponse:
 def metric(request: HttpRequest, access: Access, metric: Metric) -> HttpResponse:
     last_run = surveys.jobs_of(metric).filter(kind=runs.KIND).last()
     rounds = list(metric.rounds.filter(job=last_run).order_by("number")) if last_run else []
-    context: dict[str, Any] = {"rounds": rounds, "chart": _chart(rounds)}
+    audit = last_run.result.get("audit") if last_run else None
+    context: dict[str, Any] = {"rounds": rounds, "chart": _chart(rounds, audit)}
     if "live" in request.GET:
         return TemplateResponse(request, "metrics/progress.html", context)
     number, key = number_in(request.GET, "version"), storable(request.GET.get("output", ""))
@@ -176,9 +177,14 @@ def difference(request: HttpRequest, access: Access, metric: Metric) -> HttpResp
     return TemplateResponse(request, "metrics/difference.html", context)
 
 
-def _chart(rounds: list[Round]) -> charts.Chart | None:
+def _chart(rounds: list[Round], audit: dict[str, float] | None) -> charts.Chart | None:
+    """The run's audit is of its last round. The labels that it learns from give no fair interval."""
+    if not rounds:
+        return None
+    on_locked = "On locked labels"
     lines = {
         "On the labels it learns from": [(each.number, each.dev) for each in rounds],
-        "On locked labels": [(each.number, each.locked) for each in rounds if each.locked is not None],
+        on_locked: [(each.number, each.locked) for each in rounds if each.locked is not None],
     }
-    return charts.shares(lines, "Round", "Balanced agreement") if rounds else None
+    intervals = {(on_locked, rounds[-1].number): (audit["low"], audit["high"])} if audit else None
+    return charts.shares(lines, "Round", "Balanced agreement", intervals=intervals)
