@@ -68,14 +68,14 @@ class Client:
             page = self.send("GET", f"{path}?{urlsplit(page['next']).query}").json()
             yield from page["results"]
 
-    def upload(self, path: str, files: Sequence[tuple[str, Path]], *, timeout: float = 300, **fields: Any) -> Any:
+    def upload(self, path: str, files: Sequence[tuple[str, Path]], **fields: Any) -> Any:
         with ExitStack() as stack:
             opened = [(field, (file.name, stack.enter_context(_measurable(file)))) for field, file in files]
             if sum(os.fstat(stream.fileno()).st_size for _, (_, stream) in opened) > limits.UPLOAD_BYTES:
                 raise TooLarge(f"An upload may hold {limits.size(limits.UPLOAD_BYTES)}. Send it in parts.")
             bar = stack.enter_context(Bar("Uploading"))
             watched = [(field, (name, bar.reading(stream))) for field, (name, stream) in opened]
-            return self.send("POST", path, files=watched, data=given(fields), timeout=timeout).json()
+            return self.send("POST", path, files=watched, data=given(fields), timeout=TRANSFER_SECONDS).json()
 
     def upload_workspace(self, path: str, source: Path, **fields: Any) -> Any:
         """Send a folder, or an archive of one."""

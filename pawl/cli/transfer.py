@@ -9,7 +9,7 @@ from typing import IO, Annotated
 
 import typer
 
-from pawl.cli.client import TRANSFER_SECONDS, Client
+from pawl.cli.client import Client
 from pawl.cli.output import Json, Name, note, show
 from pawl.cli.progress import Bar
 from workspaces import limits
@@ -42,7 +42,7 @@ def import_(
 ) -> None:
     """Make a new workspace from an export. For instance admins."""
     client = Client()
-    made = client.upload("workspace-imports/", [("file", file)], timeout=TRANSFER_SECONDS, name=name)
+    made = client.upload("workspace-imports/", [("file", file)], name=name)
     for warning in made["warnings"]:
         note(f"Warning: {warning}")
     show(made, as_json, f"Imported {made['name']}: {client.url}/w/{made['name']}/")
