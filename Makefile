@@ -1,11 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest
-ON_POSTGRESQL ?= tests/workspaces tests/runtime/test_dispatch.py tests/runtime/test_jobs.py tests/runtime/test_models.py \
-	tests/runtime/test_postgresql.py tests/runtime/test_throttles.py tests/skills/test_acting.py \
-	tests/traces/test_importing.py tests/traces/test_otlp.py tests/traces/capture/test_stitching.py \
-	tests/traces/test_search.py tests/traces/tools/test_sightings.py tests/judging/test_verdicts.py \
-	tests/evolution/test_runs.py tests/operations tests/pawl/test_schema.py
+# Verdicts, runs and backups meet PostgreSQL in `make test` already, in the team installs that it starts.
+ON_POSTGRESQL ?= tests/workspaces/test_members.py tests/workspaces/test_rates.py tests/runtime/test_dispatch.py \
+	tests/runtime/test_jobs.py tests/runtime/test_models.py tests/runtime/test_postgresql.py \
+	tests/runtime/test_throttles.py tests/skills/test_acting.py tests/traces/test_importing.py \
+	tests/traces/capture/test_stitching.py tests/traces/test_search.py tests/traces/tools/test_sightings.py \
+	tests/operations/test_attention.py tests/operations/test_exports.py tests/operations/test_retention.py \
+	tests/pawl/test_schema.py
 
 # uv installs in seconds. It does not read pip's configuration, so pip takes over where uv cannot.
 install-with = $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt -e '$(1)' \
@@ -21,7 +23,7 @@ install: .venv/.installed
 test: .venv/.installed-test
 	$(PYTEST) -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
-test-postgresql: .venv/.installed-test  ## The job and gate tests again, on a PostgreSQL started for them. ON_POSTGRESQL=tests runs all.
+test-postgresql: .venv/.installed-test  ## The tests of jobs and concurrent writes again, on a PostgreSQL started for them. ON_POSTGRESQL=tests runs all.
 	$(BIN)/python -m tests.services $(PYTEST) -p tests.database_only $(ARGS) \
 		$(ON_POSTGRESQL)
 
