@@ -49,9 +49,10 @@ def run(context: jobs.Context) -> dict[str, Any]:
     sample.state, sample.score = Sample.State.SCORED, score.value
     sample.feedback = score.feedback[:_FEEDBACK_CHARACTERS]
     sample.skills, sample.trace_id = (earlier.skills, earlier.trace_id) if earlier else (_skills(kit), None)
-    with context.transaction():
-        if kit.performance and sample.task.split == Split.TRAIN:  # An agent's token can read any trace.
-            sample.trace = rollouts.save(context, kit.performance, Trace.Source.REPLAYED).trace
+    kept = kit.performance if sample.task.split == Split.TRAIN else None  # An agent's token can read any trace.
+    with rollouts.saving(context, kept, Trace.Source.REPLAYED) if kept else context.transaction() as rollout:
+        if rollout:
+            sample.trace = rollout.trace
         sample.save()
         Run.objects.filter(pk=run.pk, faults_in_a_row__gt=0).update(faults_in_a_row=0)
         context.emit("sample", generation=sample.generation, done=run.rollouts + (not earlier), total=run.budget)

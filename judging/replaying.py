@@ -33,8 +33,8 @@ def run(context: jobs.Context) -> dict[str, Any]:
     main = snapshots.load(replay.snapshot if is_main else Snapshot.objects.get(pk=payload["main"]))
     solver = ModelSetting.objects.get(pk=payload["solver"]) if payload["solver"] else None
     performance, grade = perform(context, replay, main, payload["play_user"], solver)
-    with context.transaction():
-        replay.rollout = rollouts.save(context, performance, Trace.Source.REPLAYED)
+    with rollouts.saving(context, performance, Trace.Source.REPLAYED) as rollout:
+        replay.rollout = rollout
         prepared.save(replay, "rollout", *_GRADED)
         if grade:
             grading.record(replay, grade)

@@ -52,8 +52,8 @@ def run(context: jobs.Context) -> dict[str, Any]:
     performance = rollouts.perform(context, snapshot, manifest, task, scene=scene)
     if performance.ending != Rollout.Ending.FINISHED:
         raise PawlError(performance.cause)
-    with context.transaction():
-        trace = rollouts.save(context, performance, Trace.Source.RECORDED).trace
+    with rollouts.saving(context, performance, Trace.Source.RECORDED) as rollout:
+        trace = rollout.trace
         blessed: dict[str, Any] = (
             _bless(job, trace, manifest) if job.payload["bless"] else {"golden": None, "warnings": []}
         )

@@ -1,8 +1,11 @@
 """Running the agent once, and telling its own failures from everyone else's."""
 
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+
+from django.db import transaction
 
 from runtime import jobs, llm, prepared, sandbox
 from runtime.chat import Message, ToolSpec
@@ -91,8 +94,19 @@ def _run_in(context: jobs.Context, room: Room, play: Play, performance: Performa
         performance.work = stage.survey().model_copy(update={"check": stage.check()})
 
 
-def save(context: jobs.Context, performance: Performance, source: Trace.Source) -> Rollout:
-    """Call this inside the job's transaction."""
+@contextmanager
+def saving(context: jobs.Context, performance: Performance, source: Trace.Source) -> Iterator[Rollout]:
+    """The job's transaction, with the rollout stored in it.
+
+    Siblings queue for their parent's lock, so these rows are written before it is taken. A lost lease undoes them.
+    """
+    with transaction.atomic():
+        rollout = _save(context, performance, source)
+        with context.transaction():
+            yield rollout
+
+
+def _save(context: jobs.Context, performance: Performance, source: Trace.Source) -> Rollout:
     # A replay's tools are its golden's, and are not worth storing again with each of hundreds.
     tools = () if source == Trace.Source.REPLAYED else tuple(performance.tools)
     recording = Recording(tuple(performance.messages), tools)

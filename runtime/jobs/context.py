@@ -63,7 +63,7 @@ class Context:
         if self._inside.locked_rows:  # This thread's outer transaction has checked, and holds the locks.
             yield
             return
-        with transaction.atomic():
+        with transaction.atomic(savepoint=False):
             lock(self.job.parent_id)
             if _lock_lease(self.job.pk) != [self.lease]:
                 raise Interrupted

@@ -2,7 +2,7 @@ from itertools import count
 
 import pytest
 
-from judging import calibration, policy, reports, review
+from judging import calibration, policy, replaying, reports, review
 from runtime import jobs, ledger, roles
 from runtime.chat import Message
 from skills import acting, edits
@@ -45,6 +45,14 @@ def test_a_harmless_edit_is_merged_and_says_what_was_ruled_out(shop, model, api_
     assert shown["reason"].startswith("No harm was found on 2 goldens. ")
     assert shown["ruled_out"]
     assert (shown["simulated"], shown["culprit"], shown["calibration_replays"]) == (False, None, 6)
+
+
+def test_a_replay_that_ends_after_a_cancel_leaves_no_trace(shop, model, monkeypatch):
+    job, grade = calibration.start(shop), replaying._grade
+    monkeypatch.setattr(replaying, "_grade", lambda *given: jobs.cancel(shop, job) or grade(*given))
+    drain()
+    assert shop.workspace.model_calls.exists()
+    assert not shop.workspace.traces.filter(source="replayed").exists()
 
 
 def test_a_regression_is_confirmed_in_pairs_and_blocked(shop, model, api_of, root):
