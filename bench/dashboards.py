@@ -51,10 +51,10 @@ class Dashboard:
 
     async def _listen(self, session: aiohttp.ClientSession, socket: str) -> bool:
         """Returns whether the job has ended."""
-        async with session.ws_connect(f"{socket}?after={self.heard[-1][0] if self.heard else 0}") as stream:
+        async with session.ws_connect(f"{socket}?after={self.heard[-1][0] if self.heard else 0}&batched=1") as stream:
             self.is_open.set()
             async for message in stream:
-                self.heard.append((message.json()["number"], time.time()))
+                self.heard += [(event["number"], time.time()) for event in message.json()]
                 self._stale.set()
             return stream.close_code == aiohttp.WSCloseCode.OK
 

@@ -24,7 +24,8 @@ from workspaces.rows import one
 logger = logging.getLogger(__name__)
 
 BATCH = 500
-_GATHERING = 0.05
+_GATHERING, _GATHERING_A_FOLLOWER = 0.05, 0.005
+"""Seconds between looks. A crowd is told less often, which leaves the process time to draw its pages."""
 _RECENT_ENTRIES = 100
 _ENDS_ACCESS = ("token.revoke", "member.", "account.", "password.", "session.", "identity.disconnect")
 
@@ -64,7 +65,7 @@ class _Feed:
                 self.latest = None
             self.renewed.set()
             self.renewed = asyncio.Event()
-            await asyncio.sleep(_GATHERING)
+            await asyncio.sleep(max(_GATHERING, _GATHERING_A_FOLLOWER * self.followers))
             if not (self.latest and self.latest.is_full):
                 with suppress(TimeoutError):
                     async with asyncio.timeout(settings.PAWL_EVENT_POLL_SECONDS):

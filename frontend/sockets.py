@@ -31,7 +31,10 @@ _POLLS_A_CHECK = 10
 
 
 class JobEvents(AsyncJsonWebsocketConsumer):
-    """Sends `{number, kind, data}` for each event after `?after=N`, and closes after the last."""
+    """Sends `{number, kind, data}` for each event after `?after=N`, and closes after the last.
+
+    With `&batched=1` each message is a list of them. A message costs far more than an event in it does.
+    """
 
     channel_layer_alias = ""  # None: one feed listens for all the sockets of a job, and outlives Redis.
     pump: asyncio.Task[None] | None = None
@@ -39,7 +42,8 @@ class JobEvents(AsyncJsonWebsocketConsumer):
     async def connect(self) -> None:
         self.headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in self.scope["headers"]}
         self.route = self.scope["url_route"]["kwargs"]
-        after = parse_qs(self.scope["query_string"].decode("latin-1")).get("after", ["0"])[0]
+        query = parse_qs(self.scope["query_string"].decode("latin-1"))
+        after, self.is_batched = query.get("after", ["0"])[0], query.get("batched") == ["1"]
         self.after = int(after) if after.isdecimal() and len(after) < 10 else 0
         try:
             await self._check_access()
@@ -79,8 +83,8 @@ class JobEvents(AsyncJsonWebsocketConsumer):
                     await self._check_access()
                     polls = _POLLS_A_CHECK * random.uniform(0.5, 1)  # Or sockets that opened together would queue.
                     audited, due = batch.audited, time.monotonic() + polls * settings.PAWL_EVENT_POLL_SECONDS
-                for event in batch.events:
-                    await self.send_json(event)
+                for message in [batch.events] if self.is_batched and batch.events else batch.events:
+                    await self.send_json(message)
 
     @database_sync_to_async
     def _check_access(self) -> None:

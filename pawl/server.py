@@ -47,6 +47,7 @@ class _Server(uvicorn.Server):
             timeout_keep_alive=75,  # The SDKs reuse a connection for 5 s, the default, and would race its close.
             timeout_graceful_shutdown=3,
             ws_max_size=4096,  # Sockets only speak; they are not spoken to.
+            ws_per_message_deflate=False,  # Events are short, and each socket would compress them anew.
         )
         config.load()
         super().__init__(config)

@@ -91,6 +91,14 @@ def test_a_socket_sends_the_past_then_the_present_and_closes_at_the_end(shop, jo
         assert rest_of(stream) == ([2, 3], 1000)
 
 
+def test_a_socket_that_is_asked_for_batches_sends_lists(shop, job, watch, browser):
+    events.emit(job.pk, "step", {})
+    with watch(browser, "?batched=1") as stream:
+        assert [event["number"] for event in json.loads(stream.recv(60))] == [1, 2]
+        jobs.cancel(shop, job)
+        assert [[event["kind"] for event in json.loads(message)] for message in stream] == [["end"]]
+
+
 @pytest.mark.parametrize(("after", "first"), [("2", 3), ("6", 7), ("99", 7), ("-1", 1), ("%C2%B2", 1)])
 def test_a_socket_starts_after_the_event_named(shop, job, watch, browser, monkeypatch, after, first):
     monkeypatch.setattr(feeds, "BATCH", 2)

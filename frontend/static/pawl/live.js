@@ -35,14 +35,14 @@ function follow(element) {
   });
 
   function connect() {
-    const url = new URL(`${element.dataset.socket}?after=${seen}`, location.href);
+    const url = new URL(`${element.dataset.socket}?after=${seen}&batched=1`, location.href);
     url.protocol = url.protocol.replace("http", "ws");
     const socket = new WebSocket(url);
     socket.onopen = () => (failures = 0);
     socket.onmessage = ({ data }) => {
-      const event = JSON.parse(data);
-      seen = event.number;
-      if (event.kind === "decided") location.reload();
+      const events = JSON.parse(data);
+      seen = events.at(-1).number;
+      if (events.some(({ kind }) => kind === "decided")) location.reload();
       stale = true;
       refetch();
     };
