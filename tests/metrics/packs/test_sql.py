@@ -175,5 +175,5 @@ def test_a_database_that_cannot_be_had_is_a_fault_and_no_verdict(database, messa
 def test_a_changed_database_changes_the_fingerprint():
     [output] = outputs_of({"a": "SELECT 1"}, context=ON_SHOP)
     before, same, after = (Kit(files) for files in (shop_file(), shop_file(), shop_file("DROP TABLE sale")))
-    assert before.fingerprint(OffSchema(), output) == same.fingerprint(OffSchema(), output)
-    assert before.fingerprint(OffSchema(), output) != after.fingerprint(OffSchema(), output)
+    assert OffSchema().fingerprint(output, before) == OffSchema().fingerprint(output, same)
+    assert OffSchema().fingerprint(output, before) != OffSchema().fingerprint(output, after)
