@@ -1,13 +1,12 @@
 """Changing settings in manifest.yaml while its comments, order and quoting stay as they were."""
 
-import io
 from collections.abc import Mapping, MutableMapping
 from typing import Any
 
-from ruamel.yaml import YAML, CommentedMap, CommentToken, YAMLError
+from ruamel.yaml import CommentedMap, CommentToken, YAMLError
 from ruamel.yaml.error import CommentMark
-from ruamel.yaml.util import load_yaml_guess_indent
 
+from skills import yaml_layout
 from skills.encodings import decode
 from skills.files import File, Files, is_manifest
 from skills.manifest import load_manifest
@@ -25,22 +24,10 @@ def changes(files: Files, settings: Mapping[str, Any]) -> dict[str, str]:
 
 def updated(text: str, settings: Mapping[str, Any]) -> str:
     """Mappings are merged key by key, None removes a key, and any other value takes the place of the old one."""
-    text = text.replace("\r\n", "\n")
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 100_000
     try:
-        document, indent, offset = load_yaml_guess_indent(text, yaml=yaml)
+        return yaml_layout.rewritten(text.replace("\r\n", "\n"), lambda document: _merge(document, settings))
     except YAMLError as error:
         raise Invalid(f"The manifest cannot be changed in place ({error}). Edit it by hand.") from None
-    # The guess is that of the first list if there is one, whose dashes may stand further in than keys do.
-    yaml.indent(mapping=(offset or 2) if offset is not None else indent or 2, sequence=(offset or 0) + 2, offset=offset)
-    written = io.StringIO()
-    if document is None:  # Nothing but comments, which ruamel has nowhere to hang.
-        document = {}
-        written.write("".join(f"{line}\n" for line in text.splitlines() if line.lstrip().startswith("#")))
-    _merge(document, settings)
-    yaml.dump(document, written)
-    return written.getvalue()
 
 
 def _merge(target: MutableMapping[str, Any], settings: Mapping[str, Any]) -> None:

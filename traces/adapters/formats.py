@@ -1,6 +1,5 @@
 """The four formats that agents keep settings in, each changed with its comments and order kept."""
 
-import io
 import json
 import re
 from collections.abc import Mapping, MutableMapping
@@ -8,9 +7,9 @@ from typing import Any
 
 import tomlkit
 from ruamel.yaml import YAML, YAMLError
-from ruamel.yaml.util import load_yaml_guess_indent
 from tomlkit.exceptions import TOMLKitError
 
+from skills import yaml_layout
 from traces.adapters import json5
 from workspaces.errors import Invalid
 
@@ -65,17 +64,7 @@ def _put_toml(text: str, keys: tuple[str, ...], value: Any) -> str:
 
 
 def _put_yaml(text: str, keys: tuple[str, ...], value: Any) -> str:
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 100_000
-    document, _, offset = load_yaml_guess_indent(text, yaml=yaml)
-    yaml.indent(mapping=offset or 2, sequence=(offset or 0) + 2, offset=offset)
-    written = io.StringIO()
-    if document is None:  # Nothing but comments, which ruamel has nowhere to hang.
-        document = {}
-        written.writelines(f"{line}\n" for line in text.splitlines() if line.lstrip().startswith("#"))
-    _assign(document, keys, value)
-    yaml.dump(document, written)
-    return written.getvalue()
+    return yaml_layout.rewritten(text, lambda document: _assign(document, keys, value))
 
 
 def _assign(table: MutableMapping[str, Any], keys: tuple[str, ...], value: Any) -> None:
