@@ -35,7 +35,7 @@ def run(context: jobs.Context) -> dict[str, Any]:
         for other in kin
         if other.input.strip() == output.input.strip() and other.output != output.output
     ]
-    main, guidance = surveys.main_of(context.job), surveys.guidance_of(metric)
+    main, guidance = surveys.main_of(context.job), surveys.guidance_in_use(metric)
     with examiner_of(context, pack, main, [output, *siblings], guidance) as examiner:
         finding = examiner.findings({spec: [output.id]})[spec][output.id].finding
     return {

@@ -6,9 +6,10 @@ from random import Random
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from metrics import examining, examples, labels, loop, runs
-from metrics.models import Example, Metric
+from metrics import examining, examples, labels, loop, runs, trials
+from metrics.models import Example, Label, Metric
 from metrics.output_files import Opinion, read_outputs
+from metrics.outputs import Output
 from runtime import jobs
 from runtime.models import Job
 from tests.scenes import add_traces, bless, drain, refund
@@ -153,6 +154,17 @@ def test_a_model_proposes_ops_from_reasons_and_the_birth_gate_decides(shop, mode
     assert "It sends me elsewhere." in asked
     assert not any(example.output.input in asked for example in metric.examples.filter(locked=True))
     assert shop.workspace.model_calls.filter(role="proposer").count() == len(server.requests)
+
+
+def test_a_judge_op_is_tried_with_the_reasons_that_it_grades_with(shop, model_for):
+    metric = evolved(shop, [row | {"reason": "It sends me elsewhere."} for row in reports()])
+    Label.objects.update(reason="A later thought.")
+    server = model_for(shop, "{}", role="check")
+    trials.start(shop, metric, {"kind": "judge", "question": "Is it rude?"}, Output("", "", "Report.", "No."))
+    drain()
+    asked = json.dumps([request.body for request in server.requests])
+    assert "It sends me elsewhere." in asked
+    assert "A later thought." not in asked
 
 
 def test_blessings_and_rulings_are_labels(shop):
