@@ -13,6 +13,7 @@ import uvicorn
 from asgiref.sync import sync_to_async
 from django.conf import settings
 from django.db import OperationalError, connection
+from django.urls import reverse
 from filelock import FileLock, Timeout
 
 from pawl import home, joining, schema
@@ -98,6 +99,7 @@ def serve(host: str, port: int, *, with_workers: bool) -> None:
             _announce(admin, settings.PAWL_PUBLIC_URL or url)
 
         server = _Server(on_ready, stop_workers)
+        reverse("home")  # Loads every view while the workers start, which the first page would otherwise do.
         for worker in workers:
             worker.wait_until_ready()
         with _claiming(host, port):

@@ -75,8 +75,8 @@ def work(slots: Mapping[str, int], *, schedules: bool = True, supervised: bool =
     _keep_leases()
     if has_git and schedules:
         _repeat(_sweep, every=settings.PAWL_LEASE_SECONDS / 4)
-    if runs_agents and not wrapper:
-        _preload_providers()
+    if runs_agents and not wrapper:  # Not sooner, or the imports would keep a starting site waiting.
+        signals.worker_ready.connect(_preload_providers)
     with _on_the_roster(crews):
         for crew in crews:
             crew.start()
@@ -153,7 +153,7 @@ def _on_the_roster(crews: Sequence[dispatch.Crew]) -> Iterator[None]:
         roster.leave()
 
 
-def _preload_providers() -> None:
+def _preload_providers(**_: Any) -> None:
     """An SDK takes seconds to import, which the first verdict should not wait for."""
     in_use = {*ModelSetting.objects.values_list("provider", flat=True), settings.PAWL_MODEL.split(":")[0]}
     for provider in in_use & set(providers.PROVIDERS) or {Provider.OPENAI}:
