@@ -22,7 +22,7 @@ def back_up(file: IO[bytes], *, with_key: bool) -> backups.Copied:
         return backups.write(file, with_key=with_key)
 
 
-def restore(file: IO[bytes]) -> backups.Copied:
+def restore(file: IO[bytes], report: backups.Report | None = None) -> backups.Copied:
     try:
         lock = FileLock(settings.PAWL_HOME / "serve.lock").acquire(timeout=0)
     except Timeout:
@@ -32,7 +32,7 @@ def restore(file: IO[bytes]) -> backups.Copied:
     with lock, _naming_faults("restore"):
         backups.require_empty()  # Before migrating, which would change an install that is then refused.
         schema.migrate()
-        restored = backups.restore(file, None if variable("SECRET_KEY") else _adopt_key)
+        restored = backups.restore(file, None if variable("SECRET_KEY") else _adopt_key, report)
         joining.publish()
     return restored
 

@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import IO
 
@@ -16,7 +17,7 @@ from django.utils.crypto import salted_hmac
 
 from operations import retention
 from operations.archives import container, repositories, stored, tables, upgrading
-from operations.archives.container import Damaged, Header, Reader
+from operations.archives.container import Damaged, Header, Reader, Row
 from skills.repositories import repository_of
 from workspaces.errors import Conflict
 from workspaces.models import User, Workspace
@@ -25,6 +26,10 @@ from workspaces.text import plural
 LIVE_STATE = {"runtime.Worker", "runtime.Throttle"}
 
 _KEY = "secrets/key"
+_ROWS_A_REPORT = 1000
+
+Report = Callable[[int, int], None]
+"""Is told how many rows are restored, and of how many."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ def require_empty() -> None:
         )
 
 
-def restore(file: IO[bytes], adopt_key: Callable[[str], None] | None) -> Copied:
+def restore(file: IO[bytes], adopt_key: Callable[[str], None] | None, report: Report | None = None) -> Copied:
     """Into a migrated database that nobody is using. `adopt_key` changes the secret key, if that can be done."""
     require_empty()
     with container.reading(file, "backup") as archive, upgrading.current(archive) as rows, ExitStack() as undo:
@@ -84,7 +89,7 @@ def restore(file: IO[bytes], adopt_key: Callable[[str], None] | None) -> Copied:
             adopt_key(key)
         os.sync()  # The rows come last, so that none names a file that a power cut lost.
         with tables.loading():
-            _replace_rows(rows)
+            _replace_rows(rows, report)
             warnings = [warning for each in Workspace.objects.all() for warning in retention.put_off(each)]
         undo.pop_all()
     return Copied(archive.header, warnings)
@@ -130,13 +135,21 @@ def _missing_repositories(archive: Reader, rows: Reader) -> list[Path]:
     return sorted(path for path in paths if not path.exists())
 
 
-def _replace_rows(rows: Reader) -> None:
+def _replace_rows(rows: Reader, report: Report | None) -> None:
     models = tables.models_of(apps)
+    total, numbers = sum(table.rows for table in rows.header.tables.values()), count(1)
+
+    def counted(label: str) -> Iterator[Row]:
+        for row, done in zip(rows.rows(label), numbers, strict=False):
+            yield row
+            if report and (done % _ROWS_A_REPORT == 0 or done == total):
+                report(done, total)
+
     with connection.cursor() as cursor:
         for statement in connection.ops.sql_flush(no_style(), [model._meta.db_table for model in models]):
             cursor.execute(statement)
         for model in models:
-            tables.load(model, rows.rows(model._meta.label))
+            tables.load(model, counted(model._meta.label))
         for statement in connection.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
 

@@ -35,8 +35,8 @@ def backup(
     serving.set_up_django()
     from pawl import moving
 
-    with transfer.replacing(file, overwrite) as draft, Bar("Backing up"):
-        copied = moving.back_up(draft, with_key=secret_key)
+    with transfer.replacing(file, overwrite) as draft, Bar("Backing up") as bar:
+        copied = moving.back_up(bar.writing(draft), with_key=secret_key)
     if secret_key:
         note("It holds the secret key, and so every stored secret. Keep it as safe as the server.")
     _report("Backed up", "to", file, copied, as_json)
@@ -45,11 +45,11 @@ def backup(
 @commands.command()
 def restore(file: Path, as_json: Json = False) -> None:
     """Fill a new install from a backup, on SQLite or PostgreSQL. Run it on the server, before `pawl serve`."""
-    with file.open("rb") as source, Bar("Restoring"):
+    with file.open("rb") as source, Bar("Restoring") as bar:
         serving.set_up_django()
         from pawl import moving
 
-        copied = moving.restore(source)
+        copied = moving.restore(source, bar.rows)
     _report("Restored", "from", file, copied, as_json)
     note("Start it with `pawl serve`. Accounts and tokens are as they were, and unfinished jobs will resume.")
 

@@ -52,7 +52,8 @@ class Client:
 
     def download(self, path: str, file: IO[bytes]) -> None:
         with self._asking("GET", path, timeout=TRANSFER_SECONDS) as response:
-            file.writelines(response.iter_bytes())
+            for chunk in response.iter_bytes():
+                file.write(chunk)
 
     def get(self, path: str, /, **query: Any) -> Any:
         return self.send("GET", path, params=given(query)).json()

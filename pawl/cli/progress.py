@@ -1,4 +1,4 @@
-"""The progress bar of an upload or a job, on standard error."""
+"""The progress bar of a transfer or a job, on standard error."""
 
 import os
 import time
@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from pawl.cli.output import inert, note
+from workspaces import limits
 from workspaces.text import one_line
 
 _LOG_SECONDS = 5
@@ -25,7 +26,7 @@ class Bar:
             redirect_stdout=False,
             disable=not console.is_terminal,
         )
-        self._task = self._progress.add_task(text, total=None)
+        self._text, self._task = text, self._progress.add_task(text, total=None)
         self._tally: Counter[str] = Counter()
         self._logged = time.monotonic()
 
@@ -49,6 +50,21 @@ class Bar:
 
         return SimpleNamespace(read=read, seek=file.seek, fileno=file.fileno)
 
+    def writing(self, file: IO[bytes]) -> Any:
+        """The same file, which tells how much it holds. How much there will be is not known."""
+
+        def write(data: bytes) -> int:
+            self._tally["bytes"] += len(data)
+            if self._tally["bytes"] // limits.MIB > self._tally["told"]:
+                self._tally["told"] = self._tally["bytes"] // limits.MIB
+                self._say(f"{self._text}: {self._tally['told']:,} MiB written")
+            return file.write(data)
+
+        return SimpleNamespace(write=write, seek=file.seek, tell=file.tell, flush=file.flush)
+
+    def rows(self, done: int, total: int) -> None:
+        self._say(f"{self._text}: {done:,} of {total:,} rows", done, total)
+
     def show(self, event: dict[str, Any]) -> None:
         data, tally = event["data"], self._tally
         if event["kind"] == "progress":
@@ -65,9 +81,7 @@ class Bar:
         tally["asked"] += data.get("replays", 0)
         tally[event["kind"]] += 1
         if tally["asked"]:
-            text = f"{tally['replay']} of {tally['asked']} replays"
-            self._progress.update(self._task, description=text)
-            self._log(text)
+            self._say(f"{tally['replay']} of {tally['asked']} replays")
         else:
             self._progress.update(self._task, description="Working")
 
@@ -76,17 +90,16 @@ class Bar:
             self._progress.console.out(inert(f"{data['number']:>3}  {data['decision'] or '':<8}{data['reason']}"))
         elif kind == "sample":
             done = self._tally["done"] = max(self._tally["done"], data["done"])
-            text = f"{done:,} of at most {data['total']:,} rollouts"
-            self._progress.update(self._task, description=text, completed=done, total=data["total"])
-            self._log(text)
+            self._say(f"{done:,} of at most {data['total']:,} rollouts", done, data["total"])
 
     def _show_metric(self, kind: str, data: dict[str, Any]) -> None:
         if kind == "round":
-            text = f"Round {data['number']} chose {one_line(data['text'], 60)}"
-            self._progress.update(self._task, description=text, completed=1, total=1)
+            self._say(f"Round {data['number']} chose {one_line(data['text'], 60)}", 1, 1)
         else:
-            text = f"{data['done']:,} of {data['total']:,} answers from ops"
-            self._progress.update(self._task, description=text, completed=data["done"], total=data["total"])
+            self._say(f"{data['done']:,} of {data['total']:,} answers from ops", data["done"], data["total"])
+
+    def _say(self, text: str, done: int | None = None, total: int | None = None) -> None:
+        self._progress.update(self._task, description=text, completed=done, total=total)
         self._log(text)
 
     def _log(self, text: str) -> None:

@@ -26,8 +26,8 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace FILE, once
 @workspace.command()
 def export(name: Name, file: Path, overwrite: Overwrite = False, as_json: Json = False) -> None:
     """Write a workspace to one file: its history, traces, goldens, verdicts, metrics, runs and settings."""
-    with replacing(file, overwrite) as draft, Bar("Exporting"):
-        Client.of(name).download("export/", draft)
+    with replacing(file, overwrite) as draft, Bar("Exporting") as bar:
+        Client.of(name).download("export/", bar.writing(draft))
     size = file.stat().st_size
     if size > limits.UPLOAD_BYTES:
         note("Warning: it is too large to upload. `pawl workspace import` cannot send it; `pawl backup` has no limit.")

@@ -22,6 +22,7 @@ from operations import retention
 from operations.archives import backups, imports, repositories, stored, tables
 from operations.models import Retention
 from pawl import joining, moving
+from pawl.cli import progress
 from skills import acting, edits
 from skills.models import Action, Edit
 from skills.repositories import commit_of, repository_of
@@ -34,6 +35,7 @@ from traces import importing
 from traces.models import Trace
 from workspaces.access import Actor
 from workspaces.errors import Conflict, Invalid, PawlError
+from workspaces.limits import MIB
 from workspaces.models import User, Workspace
 
 
@@ -178,6 +180,20 @@ def test_traces_that_expired_in_a_file_are_not_deleted_as_soon_as_it_is_opened(s
     retention.start_due()
     drain()
     assert (Trace.objects.count(), [*Retention.objects.values_list("days", flat=True)]) == (2, [30, 30])
+
+
+def test_a_backup_and_a_restore_tell_how_far_they_are(shop, new_home, capsys, monkeypatch):
+    monkeypatch.setattr(progress, "_LOG_SECONDS", -1)
+    add_traces(shop, refund(1))
+    default_storage.save(f"snapshots/{shop.workspace.key}/large", io.BytesIO(os.urandom(2 * MIB)))
+    file = io.BytesIO()
+    with progress.Bar("Backing up") as bar:
+        rows = sum(table.rows for table in backups.write(bar.writing(file)).header.tables.values())
+    new_home()
+    with progress.Bar("Restoring") as bar:
+        backups.restore(file, None, bar.rows)
+    told = ["Backing up: 1 MiB written", "Backing up: 2 MiB written", f"Restoring: {rows} of {rows} rows"]
+    assert (capsys.readouterr().err.splitlines(), Trace.objects.count()) == (told, 1)
 
 
 def test_a_restore_that_could_lose_something_is_refused(shop, new_home, settings):
