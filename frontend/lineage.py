@@ -7,7 +7,7 @@ from evolution.acceptance import Decision
 from evolution.models import Generation
 
 _STEP, _MARGIN = 34, 24
-_TRUNK, _BRANCH, _LEAF = 26, 58, 90
+_TRUNK, _BRANCH, _LEAF = 36, 68, 100
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Node:
     y: int
     label: str
     kind: str
-    """start, promoted, kept or dropped."""
+    """start, promoted, lapsed, kept or dropped."""
     number: int | None = None
     edge: str = ""
     """The path from its parent."""
@@ -24,7 +24,7 @@ class Node:
 
     @property
     def sign(self) -> str:
-        return {"promoted": "✓", "kept": "→", "dropped": "✕"}.get(self.kind, "")
+        return {"promoted": "✓", "lapsed": "!", "kept": "→", "dropped": "✕"}.get(self.kind, "")
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,10 @@ class Tree:
     nodes: Sequence[Node]
     width: int
     height: int
+
+    @property
+    def has_lapsed(self) -> bool:
+        return any(node.kind == "lapsed" for node in self.nodes)
 
 
 def lay_out(start: str, current: str, best: str, generations: Sequence[Generation]) -> Tree:
@@ -41,14 +45,20 @@ def lay_out(start: str, current: str, best: str, generations: Sequence[Generatio
     trunk = {current}
     while (current := parents.get(current, start)) not in trunk:
         trunk.add(current)
-    promoted = {each.step.candidate for each in generations if each.step.decision == Decision.PROMOTE}
+    # A new metric voids every score, so a promotion stands only if it was won, or won again, under the newest.
+    epoch = max((each.step.epoch for each in generations), default=0)
+    promotions = {
+        each.step.candidate: "promoted" if each.step.epoch == epoch else "lapsed"
+        for each in generations
+        if each.step.decision == Decision.PROMOTE
+    }
     nodes = [Node(_MARGIN, _TRUNK, "start", "start", is_best=best == start)]
     places = {start: nodes[0]}
     for generation in made:
         step, x = generation.step, _MARGIN + _STEP * len(nodes)
         was_kept = step.finish.kept if step.finish else step.decision != Decision.DROP
         y = _LEAF if not was_kept else _TRUNK if step.candidate in trunk else _BRANCH
-        kind = "dropped" if not was_kept else "promoted" if step.candidate in promoted else "kept"
+        kind = "dropped" if not was_kept else promotions.get(step.candidate, "kept")
         parent = places.get(step.parent, nodes[0])
         edge = f"M{parent.x} {parent.y}H{x - _STEP}C{x - 10} {parent.y} {x - _STEP + 10} {y} {x} {y}"
         nodes.append(Node(x, y, str(generation.tag), kind, step.number, edge, was_kept and step.candidate == best))

@@ -1,4 +1,4 @@
-"""Word marks, partings, charts and pages of a list."""
+"""Word marks, partings, charts, lineages and pages of a list."""
 
 import re
 from html import unescape
@@ -6,7 +6,9 @@ from html import unescape
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from frontend import charts, paging, partings, transcripts
+from evolution.models import Generation
+from evolution.progress import Step
+from frontend import charts, lineage, paging, partings, transcripts
 from frontend.templatetags import diffs as diff_tags
 from frontend.word_diffs import Marker
 from runtime.chat import Message
@@ -83,6 +85,20 @@ def test_charts_put_values_and_intervals_where_their_axes_say():
     heights = {row.text: row.y for row in stacked.rows}
     (low,), (high, _) = stacked.bars.values()
     assert (low.y + low.height, low.y, high.y + high.height, high.y) == tuple(heights[n] for n in "0336")
+
+
+def test_a_promotion_lapses_with_its_metric_unless_it_is_won_again():
+    def generation(number, epoch, candidate, decision, tag=None):
+        step = Step(number=number, kind="trial", epoch=epoch, parent="start", candidate=candidate, decision=decision)
+        return Generation(number=number, tag=tag, record=step.model_dump(mode="json"))
+
+    def signs(*generations):
+        return [node.sign for node in lineage.lay_out("start", "a", "start", generations).nodes[1:]]
+
+    first = generation(1, 0, "a", "promote", tag=1)
+    assert signs(first) == ["✓"]
+    assert signs(first, generation(2, 1, "a", "keep"), generation(3, 1, "b", "promote", tag=2)) == ["!", "✓"]
+    assert signs(first, generation(2, 1, "a", "promote")) == ["✓"]
 
 
 def test_pages_neither_skip_nor_repeat_rows_while_more_arrive(db):

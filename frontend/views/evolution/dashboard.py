@@ -94,11 +94,13 @@ def _panels(run: Run) -> str:
         return ""
     state, generations = run.progress, reports.generations(run)
     on_train = [(each.number, each.step.train) for each in generations if each.step.train]
+    later_epochs = sorted({each.step.epoch for each in generations} - {0})
     context: dict[str, Any] = {
         "workspace": run.workspace,
         "run": run,
         "rows": [(each, reports.audit_of(each)) for each in reversed(generations)],
         "scores": _chart({"Dev split": _on_dev(run, generations), "Drawn training tasks": on_train}, "Score"),
+        "changes": [min(each.number for each in generations if each.step.epoch == epoch) for epoch in later_epochs],
         "spend": _spend(generations),
         "tree": lineage.lay_out(run.start.digest, state.current, state.best, generations),
         "grid": reports.grid(run),
