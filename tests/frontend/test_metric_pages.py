@@ -2,7 +2,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.http import QueryDict
 
 from judging import metric_criterion
-from metrics import examples, runs
+from metrics import examples, runs, versions
 from metrics.models import Label, Metric
 from metrics.pool import Tier
 from tests.frontend.test_pages import browser_of, text_of
@@ -34,6 +34,21 @@ def test_a_metric_is_made_labelled_evolved_changed_and_used_by_page(shop, root):
 
     browser.post(f"{at}evolve/")
     drain()
+    page = browser.get(at)
+    assert "There is no interval" in text_of(page)
+    assert 'class="span"' not in page.text
+    for each in Metric.objects.get().examples.filter(locked=True):
+        Label.objects.create(example=each, passing="TODO" not in each.output.output, source=Label.Source.FILE)
+    browser.post(f"{at}evolve/")
+    drain()
+    page, audit = browser.get(at), versions.audit(Metric.objects.get().versions.last())
+    *earlier, last = page.context["chart"].lines["On locked labels"]
+    assert last.text.endswith(f"{audit.agreement:.0%} ({audit.low:.0%} to {audit.high:.0%})")
+    assert last.span[0] > last.y >= last.span[1]
+    assert not any(point.span for point in earlier)
+    assert f'<path class="span" d="M{last.x} {last.span[0]}V{last.span[1]}"/>' in page.text
+    assert f"95% interval of the last round: {audit.low:.0%} to {audit.high:.0%}" in text_of(page)
+
     grades = browser.post(f"{at}grade/", {"file": file()}).url
     drain()
     assert "10 pass 10 fail" in text_of(browser.get(grades))
@@ -49,7 +64,7 @@ def test_a_metric_is_made_labelled_evolved_changed_and_used_by_page(shop, root):
     browser.post(op, {"verb": "retire"})
     browser.post(f"{at}use/", {"use": "gate"})
     gate = metric_criterion.use_of(shop.workspace).gate
-    assert (gate.number, "says_porto" in gate.ops) == (4, False)
+    assert (gate.number, "says_porto" in gate.ops) == (5, False)
 
 
 def test_an_op_that_a_cancelled_run_retired_does_not_stop_changes(shop, root):

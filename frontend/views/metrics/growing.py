@@ -85,7 +85,7 @@ def metric(request: HttpRequest, access: Access, metric: Metric) -> HttpResponse
     last_run = surveys.jobs_of(metric).filter(kind=runs.KIND).last()
     rounds = list(metric.rounds.filter(job=last_run).order_by("number")) if last_run else []
     audit = last_run.result.get("audit") if last_run else None
-    context: dict[str, Any] = {"rounds": rounds, "chart": _chart(rounds, audit)}
+    context: dict[str, Any] = {"rounds": rounds, "audit": audit, "chart": _chart(rounds, audit)}
     if "live" in request.GET:
         return TemplateResponse(request, "metrics/progress.html", context)
     number, key = number_in(request.GET, "version"), storable(request.GET.get("output", ""))
