@@ -15,6 +15,7 @@ from skills.archives import write_archive
 from tests.data import ROOT
 from tests.evolution import rig
 from tests.frontend.looking import barriers, chromium
+from tests.frontend.tabbing import skip_to_content, stumbles, tab_to
 from tests.metrics.test_services import data_of, reports
 from tests.model_server import Failure, ModelServer
 from tests.scenes import SHOP, adding, files_of, line, refund, shop_model
@@ -165,6 +166,7 @@ def test_work_through_held_edits_by_the_keys(page, site):
         expect(with_it).to_contain_text("Have a lovely day!")
         expect(without).not_to_contain_text("Have a lovely day!")
         assert barriers(at_rest(page)) == []
+        assert stumbles(page) == []
 
         for number in (2, 3, 4):
             edit = {"changes": adding(f"Be CHATTY, in way {number}."), "title": f"Way {number}"}
@@ -275,6 +277,29 @@ def test_start_a_run_watch_it_and_adopt_its_result(page, site):
     follow(at_rest(page), "Runs")
     follow(page, re.compile("exemplar", re.IGNORECASE))
     sees(page, "merged")
+
+
+def test_create_a_workspace_and_go_through_the_main_pages_by_tab_alone(page):
+    skip_to_content(at_rest(page))
+    tab_to(page, page.get_by_role("link", name="New workspace"))
+    page.keyboard.press("Enter")
+    page.wait_for_url("/new/")
+    tab_to(page, page.get_by_label("Name"))
+    page.keyboard.type("tabbed\n")
+    expect(page.locator("[aria-current=step]")).to_contain_text("Connect a model")
+
+    found = {page.url: stumbles(at_rest(page))}
+    for path in ("traces/", "goldens/1/", "settings/tools/"):
+        page.goto(f"/w/demo-triage/{path}")
+        found[page.url] = stumbles(page)
+    assert {url: each for url, each in found.items() if each} == {}
+
+    keys = page.get_by_role("button", name="Keys")
+    tab_to(page, keys)
+    page.keyboard.press("Enter")
+    expect(page.locator("dialog :focus")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(keys).to_be_focused()
 
 
 def test_the_commands_of_the_getting_started_page_do_what_it_says(site, tmp_path):

@@ -38,6 +38,7 @@ for (const field of document.querySelectorAll("[data-draft]")) {
   });
 }
 
-// On a phone, the current tab may lie off the edge.
-const tab = document.querySelector(".tabs [aria-current]");
-tab?.parentElement.scrollTo(tab.offsetLeft - innerWidth / 2, 0);
+// On a phone, the current tab or section may lie off the edge.
+for (const link of document.querySelectorAll(":is(.tabs, .menu) [aria-current]")) {
+  link.parentElement.scrollTo(link.offsetLeft + (link.offsetWidth - innerWidth) / 2, 0);
+}
