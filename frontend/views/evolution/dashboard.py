@@ -58,6 +58,8 @@ def generation(request: HttpRequest, access: Access, id: int, number: int) -> Ht
         "diffs": reports.diff_of(row),
         "audit": reports.audit_of(row),
         "page": paged(request, samples),
+        # Any other rollout but the start's is made with no skills, to measure their lift.
+        "candidates": set(found.generations.values_list("snapshot", flat=True)),
         "has_next": number + 1 < found.progress.number,
     }
     return TemplateResponse(request, "evolution/generation.html", context)
