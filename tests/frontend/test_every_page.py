@@ -9,8 +9,10 @@ from urllib.parse import urldefrag, urljoin, urlsplit
 import pytest
 from django.test import Client
 from django.urls import resolve
+from django.utils.html import escape
 from playwright.sync_api import expect
 
+from tests.frontend import barking
 from tests.frontend.looking import barriers, chromium
 from tests.in_process import in_process
 from tests.scenes import shop_model
@@ -31,6 +33,7 @@ class Page(HTMLParser):
     def __init__(self, url, html):
         super().__init__()
         self.url, self.links, self.forms, self.assets, self.inline = url, [], [], set(), []
+        self.shows_markup = escape(MARKUP) in html
         self.feed(html)
 
     def handle_starttag(self, tag, attrs):
@@ -95,9 +98,16 @@ def urls(django_db_reset_sequences, shop, model_for, monkeypatch):
 
 
 @pytest.mark.timeout(1200 if EVERY_PAGE else 400)
-def test_every_page_keeps_to_the_policy_and_gives_way_to_no_stranger_outsider_or_viewer(urls, root, shop, join):
+def test_every_page_keeps_to_the_policy_and_gives_way_to_no_stranger_outsider_or_viewer(
+    urls, root, shop, join, model_for
+):
     """One test, as the crawl is most of the work."""
-    seen = crawl(browser_of(root), urls.values())
+    run = barking.evolved(shop, model_for, MARKUP)  # Not in `furnish`, where each walk of the API would pay for it.
+    assert MARKUP in run.generations.get(number=1).step.mutation.summary
+    assert run.result["regressions"]
+    of_run = [f"{SHOP}runs/{path}" for path in ("2/", "2/generations/1/", "compare/?run=1&run=2")]
+    seen = crawl(browser_of(root), [*urls.values(), *of_run])
+    assert [url for url in of_run if not seen[url].shows_markup] == []
     assert {url: page.inline for url, page in seen.items() if page.inline} == {}
     assert f"{SHOP}edits/1/" in seen
     try_to_get_in(urls, seen, root, join(shop, "viewer").actor.user)

@@ -251,7 +251,14 @@ def test_label_ten_outputs_evolve_a_metric_and_retire_a_detector(page):
 
 
 def test_start_a_run_watch_it_and_adopt_its_result(page, site):
-    slow = Slow(rig.solver)
+    asked, ending = set(), Slow(rig.solver)
+
+    def solver(request):
+        """The six locked tasks of the twenty come last, and wait, so that the run is still going."""
+        asked.add(request.messages[-1].text)
+        return ending(request) if len(asked) > 14 else rig.solver(request)
+
+    slow = Slow(solver)
     with ModelServer(slow) as model:
         open_new_workspace(page, site, "pets", rig.PETS, model)
         for link in ("Runs", "Start one"):
@@ -266,7 +273,11 @@ def test_start_a_run_watch_it_and_adopt_its_result(page, site):
         click(page, "Authorise model calls")
         sees(page, "0 of 60 rollouts")
         expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+        page.evaluate("window.isSamePage = true")
         slow.go.set()
+        expect(page.get_by_role("region", name="Generations")).to_contain_text("evo-1")
+        assert page.evaluate("window.isSamePage")
+        ending.go.set()
         sees(page, "The result met the gate")
     assert barriers(at_rest(page)) == []
 
