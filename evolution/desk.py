@@ -47,6 +47,7 @@ class StoredDesk:
         setting = roles.setting_for(self._context.job.workspace, ModelRole.PROPOSER)
         # The ledger takes a call's role from its setting.
         doors = [ModelDoor(Solver(self._context, Task(turns=()), setting))] if setting else []
+        self._context.extend(program.seconds)
         with room.opened(files, doors, self._context.check) as scratch, ExitStack() as stack:
             path = scratch.work / "brief.json"
             path.write_bytes(brief)

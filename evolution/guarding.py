@@ -45,20 +45,30 @@ def guard(parent: Files, proposed: Files, manifest: Manifest, skill_characters: 
 
 def evolvable(files: Files, manifest: Manifest) -> Callable[[str], bool]:
     """Tells whether a run may change or create a path."""
-    layers = [f"/{layer}" for layer in manifest.evolvable_layers if layer]
+    patterns = [f"/{layer}" for layer in manifest.evolvable_layers if layer]
+    within = tuple(f"{place}/" for place in _skill_places(files, manifest))
+
+    def may_change(path: str) -> bool:
+        listed = f"{path}/".startswith(within) or any(covers(pattern, path) for pattern in patterns)
+        return listed and not manifest.is_protected(path)
+
+    return may_change
+
+
+def layers(files: Files, manifest: Manifest) -> list[str]:
+    """Where `evolvable` allows a change that is not protected, as a proposer is told it."""
+    listed, places = manifest.evolvable_layers, sorted(set(_skill_places(files, manifest)))
+    return [*listed, *(place for place in places if not any(covers(f"/{layer}", place) for layer in listed))]
+
+
+def _skill_places(files: Files, manifest: Manifest) -> list[str]:
     places: list[str] = []
     if "evolvable_layers" not in manifest.model_fields_set:
         # A bare folder of skills keeps them wherever it likes, even at its top.
         for folder, name in map(posixpath.split, files):
             if name.lower() in _SKILL_FILES:
                 places += [folder] if folder else [name, "SKILL.md", RETIRED_FILE, *_BUNDLED]
-    within = tuple(f"{place}/" for place in places)
-
-    def may_change(path: str) -> bool:
-        listed = f"{path}/".startswith(within) or any(covers(layer, path) for layer in layers)
-        return listed and not manifest.is_protected(path)
-
-    return may_change
+    return places
 
 
 def is_capped(path: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from evolution import guarding
 from evolution.strategies.asking import template
 from evolution.strategies.contract import Brief, Desk, Program, Proposal, Strategy, Unusable
 from skills.contents import Contents
@@ -95,7 +96,7 @@ def _told(brief: Brief) -> dict[str, Any]:
         "instructions": template("command"),
         "generation": brief.generation,
         "seed": brief.seed,
-        "layers": brief.manifest.evolvable_layers,
+        "layers": guarding.layers(brief.parent.files, brief.manifest),
         "protected": brief.manifest.protected,
         "skill_characters": brief.skill_characters,
         "examples": [asdict(capsule) | {"target": targets.get(capsule.task)} for capsule in brief.shown],

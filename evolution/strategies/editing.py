@@ -47,7 +47,7 @@ class Editor:
             "most_edits": self.most_edits,
             "most_added_characters": self.growth,
             "most_file_characters": self.brief.skill_characters,
-            "layers": list(self.brief.manifest.evolvable_layers),
+            "layers": guarding.layers(self.brief.parent.files, self.brief.manifest),
             **more,
         }
         reply = asking.ask(desk, EDITS, material)

@@ -9,7 +9,7 @@ from evolution.desk import StoredDesk
 from evolution.guarding import guard
 from runtime import jobs, llm
 from runtime.models import ModelCall
-from tests.evolution.strategies.briefs import brief_of, failure, files_of, text_of
+from tests.evolution.strategies.briefs import ScriptedDesk, brief_of, failure, files_of, skill, text_of
 from tests.model_server import Failure, ModelServer
 from traces.agents.command import CannotStart
 from workspaces.errors import Forbidden, Invalid
@@ -95,3 +95,27 @@ def test_only_an_instance_admin_grants_hosts():
         strategy.check(brief_of(FILES).parent, by_instance_admin=False)
     with pytest.raises(Invalid, match="is not a host"):
         strategies.load("command", {"command": "true", "hosts": ["*"]})
+
+
+def test_a_program_has_its_whole_timeout_however_little_its_job_has_left(shop):
+    context = jobs.Context(jobs.enqueue(shop, "test_model", {}), 60)
+    context.extend(-60)
+    strategy = strategies.load("command", {"command": ["sh", "-c", "sleep 0.3; echo Done"], "timeout": 14_400})
+
+    assert "Done" in strategy.propose(brief_of(FILES), StoredDesk(context)).summary
+    assert context.seconds == 14_400
+
+
+@pytest.mark.parametrize(
+    ("manifest", "layers"),
+    [("", ["prompts", "skills", "memory", "team/hours"]), ("evolvable_layers: [skills]", ["skills"])],
+)
+def test_a_proposer_is_told_every_place_that_the_guard_allows(manifest, layers):
+    (hours,) = skill("hours", "Tell opening hours.", "Nine to five.").values()
+    texts = {"manifest.yaml": manifest, "team/hours/SKILL.md": hours, **skill("refunds", "Refund.", "Be fair.")}
+    brief, desk = brief_of(texts, [failure("Refund me.")]), ScriptedDesk()
+    desk.run = lambda program, files, told: (files, str(json.loads(told)["layers"]))
+
+    assert strategies.load("command", {"command": "true"}).propose(brief, desk).summary.endswith(str(layers))
+    strategies.load("reflect", {}).propose(brief, desk)
+    assert desk.asked["edits"]["layers"] == layers
