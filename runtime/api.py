@@ -70,6 +70,11 @@ class ModelSettingSerializer(serializers.ModelSerializer):
         read_only_fields = ["role"]
 
 
+class ModelTrialSerializer(ModelSettingSerializer):
+    class Meta(ModelSettingSerializer.Meta):
+        extra_kwargs = {"model": {"required": False}}
+
+
 class ModelCallSerializer(serializers.ModelSerializer):
     class Meta:
         model = ModelCall
@@ -161,9 +166,12 @@ class OneModel(WorkspaceView):
 
 
 class ModelTest(WorkspaceView):
-    @extend_schema(request=None, responses={202: JobSerializer})
+    @extend_schema(request=ModelTrialSerializer, responses={202: JobSerializer})
     def post(self, request: Request, role: str, **_: Any) -> Response:
-        return Response(JobSerializer(roles.start_test(self.access, role)).data, 202)
+        """Try the role's connection. A body tries a change to its setting, without making it."""
+        self.access.require(Permission.ADMINISTER)
+        job = roles.start_test(self.access, role, **self.read(ModelTrialSerializer))
+        return Response(JobSerializer(job).data, 202)
 
 
 class Ledger(WorkspaceView):

@@ -131,11 +131,12 @@ def clear(access: Access, role: str) -> None:
         access.audit("model.clear", role)
 
 
-def start_test(access: Access, role: str) -> Job:
-    """Try the connection from a worker, which is where real calls are made."""
+def start_test(access: Access, role: str, **fields: Any) -> Job:
+    """Try the connection from a worker, which is where real calls are made. `fields` try a change without making it."""
     access.require(Permission.ADMINISTER)
     check_role(role)
-    return jobs.enqueue(access, "test_model", {"role": role})
+    changed = {"draft": draft(access, role, **fields).pk} if fields else {}
+    return jobs.enqueue(access, "test_model", {"role": role, **changed})
 
 
 def check_role(role: str) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from pawl.cli.client import Client, given, segment
 from pawl.cli.edits import await_verdict, conclude
-from pawl.cli.output import Json, Name, Row, label, show, show_rows
+from pawl.cli.output import Json, Name, Row, label, note, show, show_rows
 from workspaces.errors import Invalid
 
 commands = typer.Typer()
@@ -32,10 +32,12 @@ def models(
     concurrency: Annotated[int | None, typer.Option(help="Calls at once, across all workers.")] = None,
     requests_per_minute: Annotated[int | None, typer.Option(help="Across all workers.")] = None,
     now: Annotated[bool, typer.Option("--now", help="Change the solver without judging the change.")] = False,
-    test: Annotated[bool, typer.Option("--test", help="Try the role's connection.")] = False,
+    test: Annotated[
+        bool, typer.Option("--test", help="Try the connection. A new solver must answer before it is judged.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """List the model behind each role, or set or test one. A new solver is judged like an edit."""
+    """List the model behind each role, or set or test one. A new solver is judged; a new address is not."""
     client, path = Client.of(name), f"models/{segment(role or '')}/"
     fields = given(
         {
@@ -59,11 +61,13 @@ def models(
         provider, _, model_name = model.partition(":")
         fields |= {"provider": provider, "model": model_name}
         if role == "solver" and not now and _is_change_of_model(client, model):
+            if test:
+                note(_answer_line(client.result(client.post(f"{path}test/", **fields))))
             conclude(client, name, await_verdict(client, client.post("model-changes/", **fields)), as_json)
         client.send("PUT", path, json=fields)
     if test:
         result = client.result(client.post(f"{path}test/"))
-        show(result, as_json, f"Answered in {result['seconds']} s{label(result)}: {result['answer']}")
+        show(result, as_json, _answer_line(result))
     else:
         show_rows(client.get("models/"), as_json, _model_line, "No model is set, here or in PAWL_MODEL.")
 
@@ -116,7 +120,12 @@ def ledger(name: Name, as_json: Json = False) -> None:
     show_rows(Client.of(name).rows("ledger/"), as_json, _call_line, "No model has been called.")
 
 
+def _answer_line(result: Row) -> str:
+    return f"Answered in {result['seconds']} s{label(result)}: {result['answer']}"
+
+
 def _is_change_of_model(client: Client, model: str) -> bool:
+    """By name alone: once a server has moved, the old address has no model left to compare with."""
     solvers = [f"{row['provider']}:{row['model']}" for row in client.get("models/") if row["role"] == "solver"]
     return bool(solvers) and model not in solvers and bool(client.get("calibration/"))
 
