@@ -16,7 +16,6 @@ from runtime.judge_prompts import Question, clip, meddling
 from workspaces.text import one_line
 
 SHOWN_CHARACTERS = 60_000
-SHOWN_REASONS = 20
 
 _FIELDS: dict[str, dict[str, Any]] = {
     "reason": {"type": "string"},
@@ -74,4 +73,4 @@ class Judge(Spec):
 
 
 def _guidance(kit: Kit) -> list[str]:
-    return [one_line(reason, 300) for reason in kit.guidance[-SHOWN_REASONS:]]
+    return [one_line(reason, 300) for reason in kit.guidance]
