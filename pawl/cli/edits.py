@@ -32,10 +32,10 @@ class Verb(StrEnum):
 
 
 _HELP = {
-    Verb.approve: "Merge a held edit.",
-    Verb.reject: "Revert a held edit.",
-    Verb.undo: "Take back the last action on an edit.",
-    Verb.rejudge: "Send a held edit through the gate again.",
+    Verb.approve: "Merge one or more held edits.",
+    Verb.reject: "Revert one or more held edits.",
+    Verb.undo: "Take back the last action on one or more edits.",
+    Verb.rejudge: "Send one or more held edits through the gate again.",
 }
 
 

@@ -37,7 +37,10 @@ def evolve(
     strategy_option: Annotated[list[str] | None, typer.Option("--strategy-option", "-O", metavar="KEY=VALUE")] = None,
     dollars: Dollars = None,
     seed: Annotated[int | None, typer.Option(help="It varies the search, and never the splits.")] = None,
-    view: Annotated[Literal["normal", "fail_only", "success_only"] | None, typer.Option(help="The feedback.")] = None,
+    view: Annotated[
+        Literal["normal", "fail_only", "success_only"] | None,
+        typer.Option(help="What the strategy is shown: failures and some successes (normal), or one kind alone."),
+    ] = None,
     batch: Annotated[int | None, typer.Option(help="Failures shown in a generation.")] = None,
     generations: Annotated[int | None, typer.Option(help="The most that it may take.")] = None,
     patience: Annotated[int | None, typer.Option(help="Generations in a row that may keep nothing.")] = None,

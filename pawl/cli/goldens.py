@@ -87,7 +87,7 @@ def golden(
     retired: Annotated[bool | None, typer.Option("--retire/--restore", show_default=False)] = None,
     as_json: Json = False,
 ) -> None:
-    """Show a golden, or change it. Rules replace those of their own kind, and `none` clears a kind."""
+    """Show a golden, or change it. Rules replace those of their kind, but --file adds. `none` clears a kind."""
     client, route = Client.of(name), f"goldens/{golden_id}/"
     row = client.get(route)
     rules = read_rules(criteria, matchers, must, must_not, ask_first, facts, conduct=row["conduct"])
