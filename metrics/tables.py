@@ -5,6 +5,7 @@ import io
 import json
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time
 from itertools import islice
@@ -130,11 +131,11 @@ def _workbook(data: bytes, needed: Collection[str]) -> Iterator[Row]:
             raise Invalid(f"Several sheets have the columns: {names}. Keep one, or put their rows together.")
         if not sheets:
             raise _no_header(needed, "")
-        yield from _under_header(_cells(sheets[0]), needed)
+        yield from _under_header(_narrow(_cells(sheets[0])), needed)
     except (Invalid, TooLarge):
         raise
     except Exception as error:  # A damaged workbook fails in many ways, and only once its rows are read.
-        raise Invalid(f"The file is not a readable xlsx workbook ({error}).") from None
+        raise Invalid(f"The file is not a readable xlsx workbook ({error}). Save it again, or as CSV.") from None
 
 
 def _cells(sheet: Any) -> Iterator[tuple[str, Sequence[Any]]]:
@@ -151,7 +152,15 @@ def _cells(sheet: Any) -> Iterator[tuple[str, Sequence[Any]]]:
 
     sheet.reset_dimensions()  # Some programs state a wrong size.
     for number, cells in enumerate(sheet.iter_rows(values_only=True), start=1):
-        yield f"row {number}", [plain(cell) for cell in cells[:MOST_COLUMNS]]
+        is_wide = any(cell is not None and str(cell).strip() for cell in cells[MOST_COLUMNS:])
+        yield f"row {number}", [plain(cell) for cell in (cells if is_wide else cells[:MOST_COLUMNS])]
+
+
+def _narrow(rows: Iterable[tuple[str, Sequence[Any]]]) -> Iterator[tuple[str, Sequence[Any]]]:
+    for place, cells in rows:
+        if len(cells) > MOST_COLUMNS:
+            raise TooLarge(f"{place.capitalize()} has a value past column {MOST_COLUMNS:,}. Remove some columns.")
+        yield place, cells
 
 
 def _header(rows: Iterable[tuple[str, Sequence[Any]]], needed: Collection[str]) -> list[str]:
@@ -161,7 +170,7 @@ def _header(rows: Iterable[tuple[str, Sequence[Any]]], needed: Collection[str]) 
 
 def _under_header(rows: Iterator[tuple[str, Sequence[Any]]], needed: Collection[str]) -> Iterator[Row]:
     names = _header(rows, needed)
-    if twice := next((name for place, name in enumerate(names[:MOST_COLUMNS]) if name and name in names[:place]), None):
+    if twice := next((name for name, count in Counter(names).items() if name and count > 1), None):
         raise Invalid(f"The header has two columns named {twice}. Remove or rename one.")
     for place, cells in rows:
         filled = [bool(text_of(cell).strip()) for cell in cells]

@@ -6,6 +6,8 @@ import json
 import openpyxl
 import pytest
 
+from metrics import tables
+from metrics.execution.inside.tables import summarise
 from metrics.output_files import read_outputs
 from skills.archive_formats import CLUTTER_FACTOR
 from skills.archives import read_archive, write_archive
@@ -17,16 +19,17 @@ from tests.traces.formats.exports import REPLY, SPANS, chat, rows, says, span
 from traces import words
 from traces.folders.data import data_in
 from traces.folders.scanning import scan
+from traces.folders.tree import Tree
 from workspaces import limits
-from workspaces.errors import TooLarge
+from workspaces.errors import Invalid, TooLarge
 
 OUTPUTS = b"output\nyes\nno\n"
 
 
-def workbook():
+def workbook(*beside):
     book, saved = openpyxl.Workbook(), io.BytesIO()
     for cell in ("output", "yes", "no"):
-        book.active.append([cell])
+        book.active.append([cell, *beside])
     book.save(saved)
     return saved.getvalue()
 
@@ -44,11 +47,14 @@ REFUSED = {
     "skills.archives.ARCHIVE_BYTES": lambda _: read_archive(io.BytesIO(write_archive(files_of(SHOP)))),
     "metrics.tables.FILE_BYTES": lambda _: read_outputs(OUTPUTS),
     "metrics.tables.UNPACKED_BYTES": lambda _: read_outputs(workbook()),
+    "metrics.tables.MOST_COLUMNS": lambda _: read_outputs(workbook("note")),
     "metrics.output_files.MOST_OUTPUTS": lambda _: read_outputs(OUTPUTS),
     "metrics.output_files.OUTPUT_CHARACTERS": lambda _: read_outputs(OUTPUTS),
     "traces.folders.tree.MOST_BYTES": folder,
     "traces.folders.tree.MOST_ENTRIES": folder,
     "traces.folders.tree.FILE_BYTES": folder,
+    "traces.folders.tree.PATH_BYTES": folder,
+    "traces.folders.tree.LISTING_BYTES": lambda path: Tree.read(scan(path).tree.encode()).encode(),
     "traces.folders.tree.DEEPEST": folder,
     "traces.folders.tree.MOST_REPOSITORIES": folder,
 }
@@ -60,6 +66,25 @@ def test_it_is_refused(monkeypatch, tmp_path, constant):
     monkeypatch.setattr(constant, 1)
     with pytest.raises(TooLarge):
         REFUSED[constant](tmp_path)
+
+
+def test_blank_columns_past_the_limit_are_no_loss_and_a_wide_csv_loses_none(monkeypatch):
+    monkeypatch.setattr(tables, "MOST_COLUMNS", 1)
+    assert len(list(tables.read(workbook(None, " "), ["output"]))) == 2
+    with pytest.raises(Invalid, match="two columns named note"):
+        list(tables.read(b"output,note,note\nyes,a,b\n", ["output"]))
+
+
+@pytest.mark.parametrize("read", [tasks_in, read_outputs])
+def test_a_long_id_is_refused(read):
+    assert read(b"id,input,output\n%s,Why?,So.\n" % (b"a" * 200))
+    with pytest.raises(Invalid, match="longer than 200"):
+        read(b"id,input,output\n%s,Why?,So.\n" % (b"a" * 201))
+
+
+def test_only_the_first_rows_of_a_result_are_compared(monkeypatch):
+    monkeypatch.setattr("metrics.execution.inside.tables.MOST_ROWS", 2)
+    assert summarise(1, [[1], [2], [3]], 0) == summarise(1, [[1], [2]], 0) != summarise(1, [[1], [3]], 0)
 
 
 @pytest.mark.parametrize(("limit", "one_file"), [("WORKSPACE_BYTES", 110_000), ("WORKSPACE_FILES", 1)])
