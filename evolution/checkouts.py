@@ -43,7 +43,10 @@ def run(context: jobs.Context, order: Order) -> Outcome:
     if models.rejection:
         raise PawlError(models.rejection)
     if ended.exceeded == "time" and models.seconds_waiting > order.seconds / 2:
-        raise PawlError(f"The scorer's {order.seconds:g} seconds went mostly on waiting for the model.")
+        raise PawlError(
+            f"The scorer's {order.seconds:g} seconds went mostly on waiting for the model. "
+            "Raise its timeout, or the solver's concurrency."
+        )
     said, heard = command.last_words(ended), models.conversation(turns)
     return Outcome(result, ended.exit_code, ended.exceeded, ended.stdout, said, heard, solver.simulated)
 

@@ -30,7 +30,7 @@ _SAMPLE_FIELDS = ("repeat", "epoch", "generation", "state", "rollouts", "score",
 def download(access: Access, run: Run) -> StreamingHttpResponse:
     access.require(Permission.VIEW)
     if not task_sets.shows_answers(access):
-        raise Forbidden("An agent's token cannot read a run's evidence, which holds the held-out tasks.")
+        raise Forbidden("An agent's token cannot read a run's evidence, which holds the held-out tasks. A person can.")
     if not run.evidence:
         raise Conflict(f"Run {run.pk} is {run.state}. Its evidence is written when it finishes.")
     name = str(run.evidence)

@@ -18,7 +18,8 @@ def compare(manifest: Manifest, first: File, second: File) -> list[level0.Findin
         if golden is None or other is None:
             short, long = (first, second) if golden is None else (second, first)
             raise Invalid(
-                f"{short.name} ends after {len(findings)} traces and {long.name} has more, so they do not pair."
+                f"{short.name} ends after {len(findings)} traces and {long.name} has more, so they do not pair. "
+                "Give two files of the same tasks, in the same order."
             )
         findings.append(level0.judge(golden.messages, other.messages, manifest))
     if not findings:

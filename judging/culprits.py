@@ -50,7 +50,9 @@ def submit_rest(access: Access, edit: Edit) -> Edit:
     access.require(Permission.PROPOSE)
     verdict = edit.verdicts.latest()
     if not verdict.culprit or len(verdict.culprit["hunks"]) == verdict.culprit["of"]:
-        raise Conflict(f"No part of {edit} was singled out as the cause, so there is no rest to submit.")
+        raise Conflict(
+            f"No part of {edit} was singled out as the cause, so there is no rest to submit. Submit a smaller edit."
+        )
     old, new = _files(verdict)
     rest = hunks.apply(old, new, set(range(verdict.culprit["of"])) - set(verdict.culprit["hunks"]))
     # From the edit's own base, so that it neither undoes later merges nor carries the edits beneath it.

@@ -65,9 +65,14 @@ def rebless(access: Access, ids: Sequence[int] | None = None) -> Reblessing:
 def _rebless(access: Access, drift: Drift) -> Golden:
     version, rollout, now = drift.version, drift.replay.rollout, Drift.objects.filter(pk=drift.pk)
     if not now.filter(_OPEN).exists():
-        raise Conflict("It has been changed or retired since it drifted.")
+        raise Conflict(
+            "It has been changed or retired since it drifted. Reload the list of drift, and choose from that."
+        )
     if rollout is None or not now.filter(_OF_MAIN).exists():
-        raise Conflict("This drift was seen in a replay of an edit that is not merged.")
+        raise Conflict(
+            "This drift was seen in a replay of an edit that is not merged. "
+            "Merge it first, or record the task again and bless that."
+        )
     old, new = (conversation.answer(trace.conversation) for trace in (version.trace, rollout.trace))
     refresher = Refresher(old, new, drift.changes)
     rules = replace(

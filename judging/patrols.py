@@ -101,7 +101,7 @@ def start(access: Access, *, baseline: bool = False) -> Job:
     access.require(Permission.REVIEW)
     lock(access.workspace)
     if running := _patrols(access.workspace).filter(state__in=Job.OPEN).first():
-        raise Conflict(f"A patrol is already under way, as job {running.pk}.")
+        raise Conflict(f"A patrol is already under way, as job {running.pk}. Wait for it to end.")
     if not (counts := plan(access.workspace, baseline=baseline)):
         raise Invalid("There is no golden to replay. Bless a trace first.")
     access.audit("patrol.start", plural(sum(counts.values()), "replay"))

@@ -74,7 +74,7 @@ def add(access: Access, skill: str, prompt: str, *, should: bool = True) -> Trig
     access.require(Permission.REVIEW)
     found = next((each for each in contents_of(access.workspace).skills if skill in (each.name, each.path)), None)
     if found is None:
-        raise Invalid(f"Main has no skill {skill[:80]!r}.")
+        raise Invalid(f"Main has no skill {skill[:80]!r}. `pawl skills` lists them.")
     if not (prompt := storable(prompt).strip()):
         raise Invalid("Give the prompt: something that a user might say.")
     if len(prompt) > PROMPT_LENGTH:

@@ -40,5 +40,5 @@ def add(access: Access, name: str, url: str) -> Connection:
 def remove(access: Access, name: str) -> None:
     access.require(Permission.ADMINISTER)
     if not access.workspace.connections.filter(name=storable(name)).delete()[0]:
-        raise NotFound(f"This workspace has no database named {name!r}.")
+        raise NotFound(f"This workspace has no database named {name!r}. Check the name, or connect it first.")
     access.audit("connection.remove", name)

@@ -68,7 +68,7 @@ def start_traces(access: Access, version: MetricVersion, traces: QuerySet[Trace]
     access.require(Permission.PROPOSE)
     ids = list(traces.order_by("pk").values_list("pk", flat=True)[: MOST_TRACES + 1])
     if not ids:
-        raise Invalid("No trace was chosen, or none matches.")
+        raise Invalid("No trace was chosen, or none matches. Choose some, or widen the filter.")
     if len(ids) > MOST_TRACES:
         raise TooLarge(f"At most {MOST_TRACES:,} traces can be graded at once. Narrow the choice.")
     return jobs.enqueue(access, KIND, {**surveys.payload_for(version.metric), "version": version.pk, "traces": ids})

@@ -39,11 +39,14 @@ def take_file(access: Access, metric: Metric, data: bytes) -> int:
     entries: dict[str, Entry] = {}
     for place, key, opinion in output_files.read_labels(data):
         if key not in held:
-            raise Invalid(f"{place.capitalize()} labels {key!r}, but the metric has no output with that id.")
+            raise Invalid(
+                f"{place.capitalize()} labels {key!r}, but the metric has no output with that id. "
+                "Correct the id, or remove the row."
+            )
         if entries.setdefault(key, Entry(held[key], opinion)).opinion != opinion:
             raise Invalid(f"{place.capitalize()} gives {key!r} a second, different label. Keep one.")
     if not entries:
-        raise Invalid("The file holds no labels.")
+        raise Invalid("The file holds no labels. Fill in its label column.")
     examples.label_all(access, metric, list(entries.values()))
     surveys.start(access, metric)
     return len(entries)

@@ -81,7 +81,8 @@ def _output(place: str, row: Mapping[str, Any], number: int) -> Output:
     given, text, context = text_of(row.get("input")), text_of(row["output"]), _context(place, row)
     if len(given) + len(text) + len(text_of(context)) > OUTPUT_CHARACTERS:
         raise TooLarge(
-            f"{place.capitalize()} holds more than {OUTPUT_CHARACTERS:,} characters, the limit for an output."
+            f"{place.capitalize()} holds more than {OUTPUT_CHARACTERS:,} characters, the limit for an output. "
+            "Shorten or remove it."
         )
     key = _name(place, row, "id") or str(number)
     task = _name(place, row, "task_id") or digest_of([given, context] if given else key)[:16]
@@ -91,7 +92,7 @@ def _output(place: str, row: Mapping[str, Any], number: int) -> Output:
 def _name(place: str, row: Mapping[str, Any], column: str) -> str:
     name = storable(cell(row, column))
     if len(name) > LONGEST_ID:
-        raise Invalid(f"The {column} on {place} is longer than {LONGEST_ID} characters.")
+        raise Invalid(f"The {column} on {place} is longer than {LONGEST_ID} characters. Shorten it.")
     return name
 
 

@@ -72,7 +72,9 @@ def serve(host: str, port: int, *, with_workers: bool) -> None:
         try:
             stack.enter_context(FileLock(settings.PAWL_HOME / "serve.lock", timeout=0))
         except Timeout:
-            raise PawlError(f"Another `pawl serve` is already using {settings.PAWL_HOME}.") from None
+            raise PawlError(
+                f"Another `pawl serve` is already using {settings.PAWL_HOME}. Stop it, or set another PAWL_HOME."
+            ) from None
         listener = stack.enter_context(_socket(host))
         with _claiming(host, port):
             listener.bind((host, port))  # A port in use is reported at once, and nobody connects too early.

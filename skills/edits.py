@@ -110,7 +110,10 @@ def _base(workspace: Workspace, name: str) -> str:
         workspace.edits.filter(Q(commit=base) | Q(base=base)).exists()
         or repository_of(workspace).is_ancestor(base, MAIN)
     ):
-        raise Invalid(f"The base {name!r} is not in the history of main, nor is it an edit's commit.")
+        raise Invalid(
+            f"The base {name!r} is not in the history of main, nor is it an edit's commit. "
+            "Choose one from `pawl history`."
+        )
     return base
 
 

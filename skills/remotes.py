@@ -100,7 +100,9 @@ def _checked_url(access: Access, url: str) -> str:
     if url.startswith(("/", "file:///")) and url.isprintable() and len(url) <= 2000:
         path = Path(unquote(url.removeprefix("file://")) if url.startswith("file:") else url).resolve()
         if path.is_relative_to(Path(settings.PAWL_REPOSITORIES).resolve()):
-            raise Invalid("That is one of Pawl's own repositories, which only the gate may change.")
+            raise Invalid(
+                "That is one of Pawl's own repositories, which only the gate may change. Give another repository."
+            )
         return str(path)
     if not (url.startswith(("https://", "http://")) and _PLAIN.fullmatch(url)):
         raise Invalid("Give an https or http URL, or a full path on the server. For an SSH remote, use its https URL.")

@@ -25,7 +25,7 @@ def create_workspace(actor: Actor, name: str, files: Files) -> Access:
     user = actor.account("create workspaces")
     check_name(name)
     if not files:
-        raise Invalid("There are no files to make a workspace from.")
+        raise Invalid("There are no files to make a workspace from. Give a folder with a skill or a prompt.")
     load_manifest(files)
     workspace = Workspace(name=name)
     repository = Repository.create(_path(workspace), files, author_of(actor), f"Create {name}")

@@ -56,7 +56,10 @@ def from_failure(access: Access, trace: Trace, rules: Rules) -> Golden:
         raise Invalid(f"Trace {trace.pk} already belongs to a golden. Change that golden instead.")
     caught = _could_catch(rules, trace.conversation) or footprints.breaks(trace, rules.file_rules)
     if (rules.criteria or rules.conduct or rules.file_rules) and not caught:
-        raise Invalid("This trace breaks none of these rules, so they would not catch the failure again.")
+        raise Invalid(
+            "This trace breaks none of these rules, so they would not catch the failure again. "
+            "Add a rule that it breaks."
+        )
     manifest = contents_of(access.workspace).manifest
     return _only(goldens.bless_batch(access, [trace], rules, manifest, exemplary=False))
 
@@ -72,7 +75,7 @@ def import_evals(access: Access) -> tuple[list[Golden], list[str]]:
     access.require(Permission.REVIEW)
     writer = _Writer(access)
     if not (paths := evals.paths_in(writer.contents)):
-        raise Invalid(f"No skill on main has an {evals.PATH}.")
+        raise Invalid(f"No skill on main has an {evals.PATH}. Add one to a skill's folder, or write a case.")
     made, skipped = [], []
     found: list[tuple[str, evals.Eval]] = []
     for path in paths:

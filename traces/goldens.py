@@ -96,7 +96,7 @@ def bless(access: Access, traces: QuerySet[Trace], rules: Rules = Rules()) -> Bl
     access.require(Permission.REVIEW)
     ids = list(traces.order_by("pk").values_list("pk", flat=True)[: limits.BLESS_AT_ONCE + 1])
     if not ids:
-        raise Invalid("No trace was chosen, or none matches.")
+        raise Invalid("No trace was chosen, or none matches. Choose some, or widen the filter.")
     if len(ids) > limits.BLESS_AT_ONCE:
         raise TooLarge(f"At most {limits.BLESS_AT_ONCE:,} traces can be blessed at once. Narrow the choice.")
     manifest = contents_of(access.workspace).manifest
@@ -214,12 +214,17 @@ def _derive(trace: Trace, rules: Rules, manifest: Manifest, exemplary: bool) -> 
 def _check_example(trace: Trace, rules: Rules) -> list[Criterion]:
     """Blessed work must meet its own rules. Returns the criteria, with blanks filled in from its answer."""
     if not conversation.user_turns(trace.conversation):
-        raise Invalid("It has no user message that the agent answered, so there is nothing to replay.")
+        raise Invalid(
+            "It has no user message that the agent answered, so there is nothing to replay. Choose another trace."
+        )
     answer = conversation.answer(trace.conversation)
     criteria = [criterion.completed_by(answer) for criterion in rules.criteria]
     for criterion in criteria:
         if not criterion.is_met(answer):
-            raise Invalid(f"Its own answer does not meet the criterion: {criterion}.")
+            raise Invalid(
+                f"Its own answer does not meet the criterion: {criterion}. "
+                "Change the criterion, or write a case instead."
+            )
     for rule in rules.conduct:
         if breach := rule.breach(trace.conversation):
             raise Invalid(f"In it the agent {breach}. If that was a failure, make a never-again golden of it.")
@@ -228,7 +233,7 @@ def _check_example(trace: Trace, rules: Rules) -> list[Criterion]:
 
 def _check_case(trace: Trace, rules: Rules) -> Sequence[Criterion]:
     if not any(message.role == "user" for message in trace.conversation):
-        raise Invalid("It has no user message, so there is nothing to replay.")
+        raise Invalid("It has no user message, so there is nothing to replay. Give it one, or choose another trace.")
     if not (rules.criteria or rules.conduct or footprints.breaks(trace, rules.file_rules)):
         raise Invalid("With no good trace to go by, it needs at least one rule or criterion.")
     if not all(criterion.value for criterion in rules.criteria):

@@ -87,7 +87,7 @@ def add(access: Access, name: str, pattern: str = "") -> Mask:
 def remove(access: Access, name: str) -> None:
     access.require(Permission.ADMINISTER)
     if not access.workspace.masks.filter(name=storable(name).lower()).delete()[0]:
-        raise NotFound(f"This workspace has no mask named {name!r}.")
+        raise NotFound(f"This workspace has no mask named {name!r}. `pawl masks` lists them.")
     access.audit("mask.remove", name)
 
 

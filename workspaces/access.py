@@ -84,7 +84,7 @@ class Actor:
         if workspace and self.user and not self.user.is_superuser:
             role = workspace.members.filter(user=self.user).values_list("role", flat=True).first()
         if workspace is None or role is None:
-            raise NotFound(f"You have no workspace named {name!r}.")
+            raise NotFound(f"You have no workspace named {name!r}. `pawl workspaces` lists yours.")
         return Access(workspace, self, Role(role))
 
     def audit(self, action: str, detail: str = "", workspace: Workspace | None = None) -> None:
@@ -104,7 +104,7 @@ class Access:
         if permission not in _BY_ROLE[self.role]:
             raise Forbidden(f"A {self.role} cannot {permission}. Ask an admin of {self.workspace} for the role.")
         if not self.allows(permission):
-            raise Forbidden(f"A token made for {self.actor.purpose.value!r} cannot {permission}.")
+            raise Forbidden(f"A token made for {self.actor.purpose.value!r} cannot {permission}. It takes a full one.")
 
     def audit(self, action: str, detail: str = "") -> None:
         self.actor.audit(action, detail, self.workspace)

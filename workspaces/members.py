@@ -42,7 +42,10 @@ def new_sign_in_path(actor: Actor, username: str = "") -> str:
     """A one-time link for oneself or, from an instance admin, for someone who is locked out."""
     user = actor.account("make sign-in links")
     if actor.expires_at:
-        raise Forbidden("A token that expires cannot make sign-in links, since a browser can make tokens that do not.")
+        raise Forbidden(
+            "A token that expires cannot make sign-in links, since a browser can make tokens that do not. "
+            "Use one that does not expire."
+        )
     if username and username.lower() != user.username.lower():
         if not actor.is_instance_admin:
             raise Forbidden("Only an instance admin can make a sign-in link for someone else.")

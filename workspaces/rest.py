@@ -51,7 +51,7 @@ class View(generics.GenericAPIView):
 
     def admit(self, method: str, **route: Any) -> None:
         if self.actor.purpose == Purpose.CAPTURE and method not in self.blind_methods:
-            raise Forbidden("A token made for 'capture' can only add traces.")
+            raise Forbidden("A token made for 'capture' can only add traces. This takes another token.")
 
     @property
     def actor(self) -> Actor:

@@ -103,7 +103,7 @@ class Grid(RunView):
     @extend_schema(responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, **_: Any) -> Response:
         if not task_sets.shows_answers(self.access):
-            raise Forbidden("An agent's token cannot read the grid, which holds the held-out tasks.")
+            raise Forbidden("An agent's token cannot read the grid, which holds the held-out tasks. A person can.")
         return Response(asdict(reports.grid(self.run)))
 
 

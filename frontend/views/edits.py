@@ -98,7 +98,7 @@ def side_by_side(request: HttpRequest, access: Access, number: int, version: int
     verdict = edit.verdicts.latest()
     row = next(iter(reports.goldens_of(verdict, only=version)), None)
     if row is None:
-        raise NotFound("That golden is not part of this edit's latest verdict.")
+        raise NotFound("That golden is not part of this edit's latest verdict. Choose one from the edit's page.")
     ran = {str(replay.pk): replay for replay in (*row.old, *row.new) if replay.rollout}
     old = ran.get(request.GET.get("old", "")) or row.telling_old
     new = ran.get(request.GET.get("new", "")) or row.telling_new

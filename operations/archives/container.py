@@ -164,7 +164,10 @@ def _header(members: zipfile.ZipFile) -> Header:
             raise Newer(f"its format is version {fields['format']}, and this release reads up to version {FORMAT}")
         return Header.model_validate(fields)
     except (KeyError, TypeError, ValidationError):
-        raise Invalid(f"This is not a backup or an export of Pawl's: it has no readable {_HEADER}.") from None
+        raise Invalid(
+            f"This is not a backup or an export of Pawl's: it has no readable {_HEADER}. "
+            "Give a file from `pawl backup` or `pawl workspace export`."
+        ) from None
 
 
 def _table(label: str) -> str:

@@ -44,7 +44,7 @@ def upload_scan(client: Client, found: "Scan") -> int:
     parts, asked = {"listing": ("listing.json", found.tree.encode())}, None
     while (receipt := client.send("POST", "folders/", files=parts).json())["folder"] is None:
         if receipt["missing"] == asked:
-            raise PawlError("The server did not keep the files that it was sent.")
+            raise PawlError("The server did not keep the files that it was sent. Try again, then check its log.")
         asked = receipt["missing"]
         parts["contents"] = ("contents.tar", _batch(found, {digest: paths[digest] for digest in asked}))
     return int(receipt["folder"]["id"])

@@ -78,7 +78,7 @@ def end(name: str, hook: Hook, patience: float = 0) -> int | None:
     """The trace that it went to, if that is there yet."""
     client, spool = Client.of(name), _spool(name, hook.key)
     if not spool.is_started:
-        raise Invalid("Its start was not recorded.")
+        raise Invalid("Its start was not recorded. Start the task again.")
     spool.close()
     body = {"folder": folders.upload(client, spool.folder), "commands": spool.rows()}
     path, deadline = f"local-tasks/{spool.key}/end/", time.monotonic() + patience

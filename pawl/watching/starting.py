@@ -35,7 +35,9 @@ def alone_with(root: Path, journal: Journal) -> Iterator[None]:
                 try:
                     fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
                 except BlockingIOError:
-                    raise Conflict(f"Another `pawl watch` has {root}, or a folder in or around it.") from None
+                    raise Conflict(
+                        f"Another `pawl watch` has {root}, or a folder in or around it. Stop that one first."
+                    ) from None
         yield
 
 
@@ -66,7 +68,7 @@ def standing_for(
     main = server.files(commits[0])
     path = _place_of(scan.versions, main, workspace) if path is None else path
     if path in main or not main.keys().isdisjoint(folders_of(path)):
-        raise Invalid(f"{path} is not a folder of {workspace}: there is a file in its way.")
+        raise Invalid(f"{path} is not a folder of {workspace}: there is a file in its way. Give another --path.")
 
     def differences(commit: str) -> int:
         files = part(server.files(commit), path)

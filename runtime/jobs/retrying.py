@@ -31,7 +31,7 @@ def retry(access: Access, job: Job) -> Job:
     if not _has_failed(job):
         raise Conflict(f"Job {job.pk} is {job.state}. Only one that failed or was cancelled can be retried.")
     if _SUCCESSOR in job.result:
-        raise Conflict(f"Job {job.pk} was already retried, as job {job.result[_SUCCESSOR]}.")
+        raise Conflict(f"Job {job.pk} was already retried, as job {job.result[_SUCCESSOR]}. Follow that one.")
     if job.parent_id:
         raise Invalid(f"Job {job.pk} is a step of job {job.parent_id}. Retry that one.")
     if job.kind not in _STARTERS:

@@ -138,7 +138,7 @@ def test_an_edit_passes_with_drift_and_the_golden_is_blessed_again(moved, golden
 def test_an_edit_that_is_not_merged_never_writes_the_golden(moved):
     verdict = judged(moved, adding("Be brief."), dry_run=True)
     of_edit = verdict.evidence.filter(side="new")[0].drift
-    with pytest.raises(Conflict, match="not merged"):
+    with pytest.raises(Conflict, match=r"not merged\. Merge it"):
         drift.rebless(moved, [of_edit.pk])
 
 

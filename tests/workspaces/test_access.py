@@ -49,7 +49,7 @@ def test_a_refusal_says_whether_the_role_or_the_token_is_at_fault(shop, join):
 def test_an_outsider_cannot_tell_that_a_workspace_exists(shop):
     outsider = Actor(User.objects.create_user("outsider"))
     for name in ("shop", "nowhere"):
-        with pytest.raises(NotFound, match=f"^You have no workspace named '{name}'.$"):
+        with pytest.raises(NotFound, match=f"^You have no workspace named '{name}'. `pawl workspaces` lists yours.$"):
             outsider.open(name)
     assert not outsider.workspaces()
 

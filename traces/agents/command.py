@@ -81,7 +81,8 @@ def _adapted(
     spoken = adapter.spoken(turns)
     if not spoken or any(turn.attachments for turn in turns):
         raise PawlError(
-            f"Pawl can give {adapter.title} a task in words alone, and this one has none, or has attachments."
+            f"Pawl can give {adapter.title} a task in words alone, and this one has none, or has attachments. "
+            "Use a task of text, or another agent."
         )
     plan = furnishing.plan(adapter, contents, room.checkout, spoken, models.model or "solver")
     argv = [sys.executable, "-I", "-c", _script("launcher")]
@@ -117,7 +118,10 @@ def _check(agent: Agent, result: sandbox.Result, models: ModelDoor) -> None:
     if models.rejection:
         raise PawlError(models.rejection)
     if result.exceeded == "time" and models.seconds_waiting > agent.timeout / 2:
-        raise PawlError(f"The agent's {agent.timeout:g} seconds (agent.timeout) went mostly on waiting for the model.")
+        raise PawlError(
+            f"The agent's {agent.timeout:g} seconds (agent.timeout) went mostly on waiting for the model. "
+            "Raise that, or the solver's concurrency."
+        )
     if result.exceeded:
         raise AgentFailed(f"The agent went past its limit on {result.exceeded}.")
     if result.exit_code:

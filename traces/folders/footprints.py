@@ -49,7 +49,9 @@ def attach(access: Access, trace: Trace, scene: Scene, end: Folder) -> Footprint
     """Give a trace that was made elsewhere the folder as it was before and after. Its check is taken to pass."""
     access.require(Permission.CAPTURE)
     if trace.source not in (Trace.Source.CAPTURED, Trace.Source.IMPORTED):
-        raise Conflict(f"Pawl made trace {trace.pk} itself, so it takes no other folder.")
+        raise Conflict(
+            f"Pawl made trace {trace.pk} itself, so it takes no other folder. Record the task again with that folder."
+        )
     work = _work_between(access.workspace, snapshots.tree_of(scene.start), snapshots.tree_of(end))
     if scene.check:
         work = work.model_copy(update={"check": Check(command=scene.check, exit_code=0)})

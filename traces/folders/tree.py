@@ -69,7 +69,7 @@ class Tree:
             if all(self.entries.get(f"{folder}/{name}", ("",))[0] == "folder" for name in ("objects", "refs"))
         ]
         if len(found) > MOST_REPOSITORIES:
-            raise TooLarge(f"The folder holds more than {MOST_REPOSITORIES} git repositories.")
+            raise TooLarge(f"The folder holds more than {MOST_REPOSITORIES} git repositories. Add some to .gitignore.")
         return found
 
     @property
@@ -133,13 +133,25 @@ def shown(path: str) -> str:
 
 def check_entry(path: str, length: int) -> None:
     if length > FILE_BYTES:
-        raise TooLarge(f"{shown(path)} is larger than {size(FILE_BYTES)}, the limit for one file.")
+        raise TooLarge(
+            f"{shown(path)} is larger than {size(FILE_BYTES)}, the limit for one file. "
+            "Remove it, or have git ignore it."
+        )
     if path.count("/") >= DEEPEST or len(os.fsencode(path)) > PATH_BYTES:
-        raise TooLarge(f"{shown(path[:80])}… is over {DEEPEST} folders deep or {PATH_BYTES:,} bytes long.")
+        raise TooLarge(
+            f"{shown(path[:80])}… is over {DEEPEST} folders deep or {PATH_BYTES:,} bytes long. "
+            "Move it, or have git ignore it."
+        )
 
 
 def check_totals(count: int, length: int, times: int = 1) -> None:
     if count > times * MOST_ENTRIES:
-        raise TooLarge(f"The folder holds more than {times * MOST_ENTRIES:,} files and folders that are not ignored.")
+        raise TooLarge(
+            f"The folder holds more than {times * MOST_ENTRIES:,} files and folders that are not ignored. "
+            "Add some to .gitignore."
+        )
     if length > times * MOST_BYTES:
-        raise TooLarge(f"The folder holds more than {(times * MOST_BYTES) // MIB:,} MiB that is not ignored.")
+        raise TooLarge(
+            f"The folder holds more than {(times * MOST_BYTES) // MIB:,} MiB that is not ignored. "
+            "Add the largest files to .gitignore."
+        )

@@ -61,7 +61,7 @@ def end(access: Access, key: str, folder: Folder | None, commands: Sequence[tupl
     access.require(Permission.CAPTURE)
     task = access.workspace.local_tasks.filter(key=key).first() if _KEY.fullmatch(key) else None
     if task is None:
-        raise NotFound("This task was never started, or its start did not reach Pawl.")
+        raise NotFound("This task was never started, or its start did not reach Pawl. Start it again.")
     manifest = contents_of(access.workspace).manifest
     calls = [asdict(call_of(command, manifest, outcome)) for command, outcome in commands]
     task.stored_calls = privacy.masker_of(access.workspace).value(calls)

@@ -29,7 +29,9 @@ def tools(access: Access) -> list[Tool]:
 def call(access: Access, session: str, tool: str, arguments: Any) -> Call:
     done = _switchboard(access).call(tool, arguments) or _switchboard(access, afresh=True).call(tool, arguments)
     if done is None:
-        raise NotFound(f"No tool server of {access.workspace} has a tool named {tool[:80]!r}.")
+        raise NotFound(
+            f"No tool server of {access.workspace} has a tool named {tool[:80]!r}. Check the name, or add its server."
+        )
     try:
         sightings.report(access, session, [done])
     except Exception:  # The call has happened, so the agent must hear its result.

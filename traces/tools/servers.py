@@ -71,7 +71,7 @@ def _named(access: Access, name: str) -> ToolServer:
     access.require(Permission.ADMINISTER)
     server = access.workspace.tool_servers.filter(name=storable(name)).first()
     if server is None:
-        raise NotFound(f"This workspace has no tool server named {name[:80]!r}.")
+        raise NotFound(f"This workspace has no tool server named {name[:80]!r}. `pawl tool-servers` lists them.")
     return server
 
 
