@@ -99,8 +99,9 @@ def _held_edits(workspaces: Ids) -> Iterator[Need]:
 
 
 def _runs(workspaces: Ids) -> Iterator[Need]:
-    """Those with an audit's alarm, or that wait for someone to resume them, until a newer run has begun."""
-    newer = Run.objects.filter(workspace=OuterRef("workspace"), pk__gt=OuterRef("pk"), job__isnull=False)
+    """Those with an audit's alarm, or that wait for someone to resume them, until a newer one of their kind begins."""
+    alike = Run.objects.filter(workspace=OuterRef("workspace"), kind=OuterRef("kind"))
+    newer = alike.filter(pk__gt=OuterRef("pk"), job__isnull=False)
     waiting = Q(alarmed=True, edit=None) | Q(finished_at=None, job__state=Job.State.DONE)
     rows = Run.objects.filter(waiting, ~Exists(newer), workspace__in=workspaces)
     for workspace, pk, alarmed, since, simulated in rows.values_list(

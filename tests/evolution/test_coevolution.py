@@ -7,7 +7,7 @@ from pawl.demo.simulator import Simulator
 from pawl.demo.simulator.reports import FILLER
 from skills.folders import read_folder
 from skills.repositories import create_workspace
-from tests.evolution.rig import exported, fresh
+from tests.evolution.rig import exported, finished, fresh
 from tests.scenes import drain
 from workspaces.access import Actor
 
@@ -27,6 +27,7 @@ def test_a_skill_games_the_rubric_the_audit_notices_and_an_op_repairs_it(root, m
     browser = Client()
     browser.force_login(root)
     assert "The metric rose and quality did not" in browser.get(f"/w/reports/runs/{run.pk}/").text
+    finished(access, "eval", count=1)
     assert "gaming" in browser.get("/").text
 
     paid = set(run.samples.values_list("snapshot", "task", "repeat"))
