@@ -14,12 +14,13 @@ from judging import alarms
 from runtime import jobs
 from runtime.models import Job
 from skills import edits, snapshots, stacks
+from skills.merging import MergeConflict
 from skills.models import Edit
 from skills.repositories import commit_of, contents_of
 from skills.repository import MAIN
 from traces import goldens
 from workspaces.access import Access
-from workspaces.errors import PawlError
+from workspaces.errors import Conflict, PawlError
 from workspaces.models import Workspace
 
 KIND = "run_harm"
@@ -50,7 +51,13 @@ def confirm(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
         context.save(run=run.pk, commit=commit_of(workspace))
     commit, merge = job.result["commit"], run.edit.actions.filter(ref=MAIN).latest("pk")
     main = contents_of(workspace, commit).files
-    without = stacks.carry(workspace, merge.new, merge.old, onto=main)
+    try:
+        without = stacks.carry(workspace, merge.new, merge.old, onto=main)
+    except MergeConflict as error:
+        raise Conflict(
+            f"An alarm names {run.edit}, the result of {run}, which cannot be tried without or taken back: later edits "
+            f"changed the same lines of {error.paths[0]}. Read its diff, and take out by hand what may do harm."
+        ) from None
     margins, pairs = _margins(job), job.children.count() // 2
     if wealth(margins) >= _CONFIRMED:
         title = f"Revert {run}: goldens did better without it in {margins.count(1)} of {len(margins)} pairs of replays"
