@@ -4,13 +4,13 @@ from typing import Any
 
 from django.utils import timezone
 
-from evolution import costs, exporting, lifecycle, loop, outcomes, preflight, runs, sampling, task_sets
+from evolution import costs, exporting, lifecycle, loop, outcomes, preflight, runs, sampling, splitting, task_sets
 from evolution.models import Run, Sample
 from evolution.plans import Plan
 from evolution.progress import State, Step
 from evolution.scores import Record, record_of
 from evolution.stored_world import StoredWorld, Suspended, catalogue
-from runtime import jobs
+from runtime import jobs, ledger
 from runtime.models import Job
 from skills import snapshots
 from workspaces.access import Access, Actor
@@ -32,8 +32,12 @@ def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
 
 def _may_go_on(context: jobs.Context, run: Run) -> bool:
     job = context.job
-    if failed := job.children.filter(state=Job.State.FAILED).first():
-        raise PawlError(f"{failed.error} What was finished is kept, so the run can be resumed.")
+    for error in job.children.filter(state=Job.State.FAILED).values_list("error", flat=True):
+        if not ledger.is_past_allowance(error):
+            raise PawlError(f"{error} What was finished is kept, so the run can be resumed.")
+        _end_search(context, run, "The cap in dollars leaves no room for another generation.")
+    if run.edit_id:  # Or the result would speak of files that were never submitted.
+        _end_search(context, run, "Its best candidate was submitted.")
     if run.faults_in_a_row >= sampling.OUTAGE:
         cause = run.samples.filter(faults__gt=0, score=None).order_by("-pk").values_list("feedback", flat=True).first()
         raise PawlError(f"{cause} {sampling.OUTAGE} rollouts in a row met a fault. Mend it, and resume the run.")
@@ -42,6 +46,13 @@ def _may_go_on(context: jobs.Context, run: Run) -> bool:
         context.save(run=run.pk)
     preflight.check_models(run)
     return not run.pausing
+
+
+def _end_search(context: jobs.Context, run: Run, cause: str) -> None:
+    if not (state := run.progress).is_over:
+        run.checkpoint = state.model_copy(update={"ended": cause, "due": ""}).model_dump(mode="json")
+        with context.transaction():
+            run.save(update_fields=["checkpoint"])
 
 
 def _advance(context: jobs.Context, run: Run) -> None:
@@ -63,15 +74,16 @@ def _advance(context: jobs.Context, run: Run) -> None:
 def _plan(context: jobs.Context, run: Run) -> Plan:
     strategy, sizes = preflight.Cast.of(run.options).strategy, run.preflight["tasks"]
     assert strategy
-    tasks = catalogue(run.task_set, run.workspace.key)
-    splits = {
-        split: [key for key, task in tasks.items() if task.split == split][:size] for split, size in sizes.items()
-    }
+    splits = {split: keys[: sizes[split]] for split, keys in splitting.distinct(_seats(run)).items()}
     if strategy.measures_lift and "bare" not in context.job.result:
         files = lifecycle.without_skills(snapshots.load(run.start))
         context.save(bare=snapshots.store(run.workspace, files).digest)
     bare = context.job.result.get("bare", "")
     return Plan(run.options, run.start.digest, **splits, bare=bare, keeps_frontier=strategy.keeps_frontier)
+
+
+def _seats(run: Run) -> dict[str, splitting.Seat]:
+    return {key: entry.seat for key, entry in catalogue(run.task_set, run.workspace.key).items()}
 
 
 def _store(context: jobs.Context, run: Run, world: StoredWorld, state: State, step: Step) -> None:
@@ -101,11 +113,12 @@ def _conclude(context: jobs.Context, run: Run, plan: Plan, state: State) -> dict
 
 
 def _evaluate(context: jobs.Context, run: Run) -> dict[str, Any]:
-    options, tasks = run.options, catalogue(run.task_set, run.workspace.key)
-    splits = {key: task.split for key, task in tasks.items() if options.covers(task.split)}
+    options = run.options
+    seats = {key: seat for key, seat in _seats(run).items() if options.covers(seat.split)}
     if run.kind == Run.Kind.EVAL and run.preflight["tasks"]["locked"]:
         _note_reading(context, run)
-    result = outcomes.evaluate(StoredWorld(context, run, 1, 0).look, run.start.digest, splits, options.tries)
+    result = outcomes.evaluate(StoredWorld(context, run, 1, 0).look, run.start.digest, seats, options.tries)
+    result["ran_out"] = run.samples.filter(state=Sample.State.VOID, feedback=sampling.RAN_OUT).exists()
     if run.kind == Run.Kind.SCREEN and (hard := set(result["hard"])):
         chosen = [task for task in task_sets.tasks_of(run.task_set) if task.id in hard]
         run.screened = task_sets.freeze(_access(context), chosen, f"Hard tasks of {run.task_set}")

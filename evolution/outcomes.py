@@ -1,11 +1,13 @@
 """What a run's scores come to: before and after, and the tasks that got worse."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
 from evolution import scores
 from evolution.scores import Ask, Look, Record
+from evolution.splitting import Seat
 
 HARD = 0.8
 """Screening keeps the tasks whose mean score is no more than this."""
@@ -37,21 +39,23 @@ def regressions(old: Record, new: Record) -> list[dict[str, Any]]:
     ]
 
 
-def evaluate(look: Look, candidate: str, splits: Mapping[str, str], tries: int) -> dict[str, Any]:
-    """`splits` gives each task's split."""
-    record = scores.record_of(look([Ask(candidate, task, n) for n in range(tries) for task in splits]))
-    means = scores.means(record, splits)
-    if not means:
-        return {"score": None, "interval": None, "tasks": 0, "unscored": len(splits), "splits": {}, "hard": []}
-    level = scores.level(list(means.values()))
+def evaluate(look: Look, candidate: str, seats: Mapping[str, Seat], tries: int) -> dict[str, Any]:
+    """Duplicates are each scored, and count as one task."""
+    record = scores.record_of(look([Ask(candidate, task, n) for n in range(tries) for task in seats]))
+    each = scores.means(record, seats)
+    alike = defaultdict(list)
+    for task, mean in each.items():
+        alike[seats[task]].append(mean)
+    means = {seat: fmean(found) for seat, found in alike.items()}
+    level = scores.level(list(means.values())) if means else None
     return {
-        "score": level.mean,
-        "interval": [level.low, level.high],
+        "score": level.mean if level else None,
+        "interval": [level.low, level.high] if level else None,
         "tasks": len(means),
-        "unscored": len(splits) - len(means),
+        "unscored": len(set(seats.values())) - len(means),
         "splits": {
-            split: fmean(mean for task, mean in means.items() if splits[task] == split)
-            for split in sorted({splits[task] for task in means})
+            split: fmean(mean for seat, mean in means.items() if seat.split == split)
+            for split in sorted({seat.split for seat in means})
         },
-        "hard": [task for task, mean in means.items() if mean <= HARD + 1e-9],
+        "hard": [task for task, mean in each.items() if mean <= HARD + 1e-9],
     }

@@ -8,7 +8,7 @@ from typing import Any
 from django.db import transaction
 from pydantic import ValidationError
 
-from evolution import costs, curriculum, plans, scorers, strategies, task_sets
+from evolution import costs, curriculum, plans, scorers, splitting, strategies, task_sets
 from evolution.acceptance.sequential import fewest_tasks
 from evolution.kit import Setting
 from evolution.models import Run, StoredTask, TaskSet
@@ -36,6 +36,8 @@ from workspaces.models import Workspace
 from workspaces.text import plural
 
 SCREENING_TRIES = 5
+_SPARE = 32
+"""The most rollouts that an eval's own budget holds for those that are lost to a fault, or with a worker."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def prepare(access: Access, kind: str, task_set: TaskSet, options: Options, comm
         budget=options.budget or 0,
         settings=options.model_dump(mode="json"),
     )
-    sizes = Counter(str(task.split) for task in tasks if evolving or options.covers(task.split))
+    sizes = _different(tasks) if evolving else Counter(str(task.split) for task in tasks if options.covers(task.split))
     if evolving:
         sizes["dev"], sizes["locked"] = plans.usable(options, sizes["dev"], sizes["locked"])
     run.checkpoint = State.first(run.start.digest, run.budget).model_dump(mode="json")
@@ -155,13 +157,15 @@ def _models(workspace: Workspace, cast: Cast) -> dict[str, str]:
 def _for_evolving(options: Options, tasks: Sequence[Task]) -> Options:
     if not options.strategy or not options.budget:
         raise Invalid("To evolve, a run needs a strategy and a budget of rollouts.")
-    have = Counter(task.split for task in tasks)
+    have = _different(tasks)
     need = {Split.TRAIN: plans.FEWEST_TRAIN, Split.DEV: fewest_tasks(options.alpha), Split.LOCKED: plans.FEWEST_LOCKED}
     if any(have[split] < need[split] for split in Split):
-        frozen = " Each keeps the split that its file, or an earlier set, gave it." * (len(tasks) >= sum(need.values()))
+        count, least = have.total(), sum(need.values())
+        twins = f", with {plural(len(tasks) - count, 'duplicate')} left out" * (count < len(tasks))
+        frozen = " Each keeps the split that its file, or an earlier set, gave it." * (count >= least)
         raise Invalid(
-            f"There are too few tasks to tell a gain from noise. A run needs at least {sum(need.values())} different "
-            f"tasks ({_listed(need)}), and these are {len(tasks)} ({_listed(have)}).{frozen} "
+            f"There are too few tasks to tell a gain from noise. A run needs at least {least} different "
+            f"tasks ({_listed(need)}), and these are {count} ({_listed(have)}){twins}.{frozen} "
             "A hundred or more serve well."
         )
     if options.budget < (least := plans.least_budget(options)):
@@ -180,7 +184,12 @@ def _for_scoring(kind: str, options: Options, tasks: Sequence[Task]) -> Options:
         raise Invalid(f"The {options.split} split of these tasks is empty.")
     if needed > (most := options.budget or MOST_ROLLOUTS):
         raise Invalid(f"This takes {plural(needed, 'rollout')}, and the budget is {most:,}. Use fewer tasks or tries.")
-    return options.model_copy(update={"budget": options.budget or needed, "strategy": "", "curriculum": ""})
+    budget = min(most, options.budget or needed + min(needed, _SPARE))
+    return options.model_copy(update={"budget": budget, "strategy": "", "curriculum": ""})
+
+
+def _different(tasks: Sequence[Task]) -> Counter[str]:
+    return Counter({split: len(keys) for split, keys in splitting.distinct(splitting.seats(tasks)).items()})
 
 
 def _listed(sizes: Mapping[Any, int]) -> str:
@@ -213,11 +222,14 @@ def _warnings(run: Run, tasks: Sequence[Task]) -> list[str]:
         found.append(f"{plural(reads, 'run')} read these locked tasks before. Each use makes them a less fair test.")
     if run.options.dollars and not run.preflight["estimate"]["dollars"]:
         found.append("The models have no prices, so the cap in dollars will stop nothing. Set them under Settings.")
+    whole = _different(tasks)
+    if twins := len(tasks) - whole.total():
+        found.append(f"The tasks hold {plural(twins, 'duplicate')}. Those with the same input count as one.")
     if run.kind != Run.Kind.EVOLVE:
         return found
     for split in (Split.DEV, Split.LOCKED):
-        if used[split] < (whole := sum(task.split == split for task in tasks)):
-            found.append(f"The budget allows for {used[split]:,} of the {whole:,} {split} tasks.")
+        if used[split] < whole[split]:
+            found.append(f"The budget allows for {used[split]:,} of the {whole[split]:,} {split} tasks.")
     if run.options.acceptance != "sequential":
         found.append(f"The {run.options.acceptance} rule holds no error rate, and may well promote noise.")
     if run.metric and roles.setting_for(workspace, ModelRole.AUDIT) is None:

@@ -60,7 +60,8 @@ def _outcome(run: Run) -> str:
         tasks = plural(result["tasks"], "task")
         said = f"It scores {result['score']:.1%} on {tasks} (95% interval {low:.1%} to {high:.1%})."
         if result["unscored"]:
-            said += f" {plural(result['unscored'], 'more task')} met only faults."
+            more = plural(result["unscored"], "more task")
+            said += f" The budget left {more} unscored." if result["ran_out"] else f" {more} met only faults."
         return f"{said} {len(result['hard']):,} of them are hard." if run.kind == Run.Kind.SCREEN else said
     locked = result["locked"]
     if run.progress.best == run.start.digest:

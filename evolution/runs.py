@@ -64,7 +64,7 @@ def cancel(access: Access, run: Run) -> None:
 
 
 def adopt(access: Access, run: Run) -> Edit:
-    """Submit the best candidate so far: of a run that was stopped, or that an alarm held back."""
+    """Submit the best candidate so far: of a run that was stopped, or that an alarm held back. It ends the search."""
     access.require(Permission.REVIEW)
     if run.state not in ("done", *RESUMABLE) or run.edit_id:
         why = f"its result is {run.edit} already" if run.edit_id else f"it is {run.state}"

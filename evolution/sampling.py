@@ -12,8 +12,8 @@ from evolution.scorers import Attempt, Score
 from evolution.scorers.metric import Metric
 from evolution.task import Split
 from metrics import versions
-from runtime import jobs
-from runtime.models import ModelCall
+from runtime import jobs, ledger
+from runtime.models import Job, ModelCall
 from skills import snapshots
 from traces import conversation, rollouts
 from traces.agents.briefing import choose_skills
@@ -25,6 +25,7 @@ KIND = "run_sample"
 FAULTS_A_SAMPLE = 3
 OUTAGE = 6
 """So many faults in a row stop the run, which can be resumed."""
+RAN_OUT = "The budget ran out."
 _FEEDBACK_CHARACTERS = 4_000
 
 
@@ -42,9 +43,14 @@ def run(context: jobs.Context) -> dict[str, Any]:
     try:
         score = _score(sample, kit, earlier)
     except PawlError as error:
-        is_refused = bool(kit.performance and kit.performance.rejected)
-        # A provider that keeps refusing one task, as a content filter does, is not down.
-        _fault(context, sample, str(error), refund=not earlier, counts=not (is_refused and sample.faults))
+        if ledger.is_past_allowance(str(error)):
+            sample.faults += not _may_yet_fit(context.job)
+            _fault(context, sample, RAN_OUT, refund=not earlier, counts=False)
+        else:
+            # A provider that keeps refusing one task, as a content filter does, is not down.
+            is_refused_again = bool(kit.performance and kit.performance.rejected and sample.faults)
+            sample.faults += 1
+            _fault(context, sample, str(error), refund=not earlier, counts=not is_refused_again)
         return {}
     sample.state, sample.score = Sample.State.SCORED, score.value
     sample.feedback = score.feedback[:_FEEDBACK_CHARACTERS]
@@ -73,7 +79,7 @@ def _pay(context: jobs.Context, sample: Sample) -> bool:
         if paid:
             sample.rollouts += 1
         else:
-            sample.state, sample.feedback = Sample.State.VOID, "The budget ran out."
+            sample.state, sample.feedback = Sample.State.VOID, RAN_OUT
         sample.save(update_fields=["rollouts", "state", "feedback"])
     return bool(paid)
 
@@ -113,10 +119,16 @@ def _skills(kit: Kit) -> list[str] | None:
     return sorted(used | (conversation.skills_read(messages) & {skill.name for skill in skills}))
 
 
+def _may_yet_fit(job: Job) -> bool:
+    """A call under way holds the most that it could cost, and gives back the rest."""
+    siblings = ModelCall.objects.filter(job__parent=job.parent_id, job__state=Job.State.RUNNING)
+    return siblings.filter(state=ModelCall.State.PENDING).exists()
+
+
 def _fault(context: jobs.Context, sample: Sample, cause: str, *, refund: bool, counts: bool) -> None:
     """A rollout that no model answered cost nothing, and is not counted."""
     refund = refund and not context.job.model_calls.filter(state=ModelCall.State.ANSWERED).exists()
-    sample.faults, sample.rollouts, sample.feedback = sample.faults + 1, sample.rollouts - refund, cause
+    sample.rollouts, sample.feedback = sample.rollouts - refund, cause
     if sample.faults >= FAULTS_A_SAMPLE:
         sample.state = Sample.State.VOID
     with context.transaction():

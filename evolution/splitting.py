@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from evolution.task import Split, Task
 from metrics.digests import digest_of as digest_of_json
@@ -15,6 +16,13 @@ LEAST = {Split.TRAIN: 4, Split.DEV: 8, Split.LOCKED: 6}
 _CLASHES_NAMED = 5
 
 
+class Seat(NamedTuple):
+    """Where a task stands in a frozen set."""
+
+    split: str
+    fingerprint: str
+
+
 def fingerprint(task: Task) -> str:
     """The same for inputs that differ only in case and spacing."""
     return digest_of_json(" ".join(unicodedata.normalize("NFC", task.input).casefold().split()))
@@ -22,6 +30,19 @@ def fingerprint(task: Task) -> str:
 
 def ordered(tasks: Iterable[Task]) -> list[Task]:
     return sorted(tasks, key=lambda task: (fingerprint(task), task.id))
+
+
+def seats(tasks: Iterable[Task]) -> dict[str, Seat]:
+    """By id, in the frozen order."""
+    return {task.id: Seat(str(task.split), fingerprint(task)) for task in ordered(tasks)}
+
+
+def distinct(seated: Mapping[str, Seat]) -> dict[str, list[str]]:
+    """Each split's ids, with only the first of any duplicates. A task that is asked twice proves no more."""
+    firsts: dict[Seat, str] = {}
+    for key, seat in seated.items():
+        firsts.setdefault(seat, key)
+    return {split.value: [key for seat, key in firsts.items() if seat.split == split] for split in Split}
 
 
 def digest_of(tasks: Iterable[Task]) -> str:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 from evolution import auditing, costs, proposing, sampling
 from evolution.models import Generation, Run, Sample, TaskSet
 from evolution.scores import Ask
+from evolution.splitting import Seat
 from evolution.task import Split
 from evolution.world import Mutation, Order
 from metrics import examples, loop, surveys
@@ -29,7 +30,7 @@ class Suspended(Exception):
 
 class Entry(NamedTuple):
     pk: int
-    split: str
+    seat: Seat
 
 
 class _Row(NamedTuple):
@@ -43,7 +44,7 @@ class _Row(NamedTuple):
 def catalogue(task_set: TaskSet, _: object) -> dict[str, Entry]:
     """A set's tasks by id, in their frozen order. The second argument tells sets of two databases apart."""
     rows = sorted(task_set.tasks.values_list("fingerprint", "key", "pk", "split"))
-    return {key: Entry(pk, split) for _, key, pk, split in rows}
+    return {key: Entry(pk, Seat(split, fingerprint)) for fingerprint, key, pk, split in rows}
 
 
 class StoredWorld:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -96,7 +95,8 @@ class _Replay:
         tasks = splitting.ordered(Task(**{**row, "split": Split(row["split"])}) for row in self._rows(evidence.TASKS))
         self.tasks = {task.id: task for task in tasks}
         sizes = receipt["preflight"]["tasks"]
-        self.splits = {split: [t.id for t in tasks if t.split == split][: sizes[split]] for split in Split}
+        self.seats = splitting.seats(tasks)
+        self.splits = {split: keys[: sizes[split]] for split, keys in splitting.distinct(self.seats).items()}
         self.steps = [Step.model_validate(row) for row in self._rows(evidence.LEDGER)]
         self.scores: dict[int, dict[Ask, float | None]] = {}
 
@@ -122,9 +122,9 @@ class _Replay:
         if digest_of(self.receipt["options"]) != self.pins["options"]:
             yield "The options are not those that the preflight pinned."
         if self.receipt["kind"] == "evolve":
-            held = Counter(task.split for task in self.tasks.values())
+            held = splitting.distinct(self.seats)
             used = len(self.splits[Split.DEV]), len(self.splits[Split.LOCKED])
-            if used != plans.usable(self.options, held[Split.DEV], held[Split.LOCKED]):
+            if used != plans.usable(self.options, len(held[Split.DEV]), len(held[Split.LOCKED])):
                 yield "It used another part of the dev or the locked split than its budget gives."
         yield from self._candidates()
 
@@ -205,8 +205,8 @@ class _Replay:
                 "regressions": outcomes.regressions(before, after),
             }
         else:
-            splits = {key: str(task.split) for key, task in self.tasks.items() if self.options.covers(task.split)}
-            found = outcomes.evaluate(look, start, splits, self.options.tries)
+            seats = {key: seat for key, seat in self.seats.items() if self.options.covers(seat.split)}
+            found = outcomes.evaluate(look, start, seats, self.options.tries)
         for name, value in found.items():
             if not _same(value, self.receipt["result"][name]):
                 yield f"The receipt's “{name}” is not what the scores come to."

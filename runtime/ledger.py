@@ -27,6 +27,7 @@ _USUAL_REPLY_TOKENS = 1024
 _LONGEST_REPLY_TOKENS = 256_000  # An agent may ask for any number, even one that no column holds.
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 _SETTLED = ("state", "error", "simulated", "throttle", "seconds", "cost", *_TOKENS)
+_PAST_ALLOWANCE = "The next model call would pass this job's budget of"
 
 
 class OverBudget(PawlError):
@@ -66,10 +67,14 @@ def reserve(job: Job, setting: ModelSetting, request: ChatRequest, throttle: str
     if not _spend_within_limits(job.workspace_id, _month_of(timezone.now()), call.cost, call.tokens):
         _spend_or_refuse(call)
     if job.allowance is not None and not _draw(job, call.cost, within=job.allowance):
-        limit = f"${job.allowance.normalize():f}"
-        raise OverBudget(f"The next model call would pass the budget of {limit} an edit. An admin can raise it.")
+        raise OverBudget(f"{_PAST_ALLOWANCE} ${job.allowance.normalize():f}. An admin can raise that of an edit.")
     prepared.insert(call)
     return call
+
+
+def is_past_allowance(cause: str) -> bool:
+    """Whether a fault, or a job's error, was the job's own budget rather than the month's."""
+    return _PAST_ALLOWANCE in cause
 
 
 @transaction.atomic

@@ -5,13 +5,14 @@ import shutil
 import pytest
 from django.test import Client
 
-from evolution import evidence, preflight, reports, runs, sampling, verifying
+from evolution import evidence, preflight, reports, runs, sampling, task_sets, verifying
 from evolution.models import Sample
 from runtime.jobs import lifecycle, worker
 from runtime.jobs.context import Interrupted
+from runtime.models import Job, ModelCall
 from skills import acting, edits
 from skills.repositories import contents_of, repository_of
-from tests.evolution.rig import PETS, SKILL, editing, exported, finished, fresh, prepared, solver
+from tests.evolution.rig import PETS, SKILL, editing, exported, finished, fresh, prepared, solver, tasks_csv
 from tests.model_server import Failure
 from tests.scenes import drain, run_next
 from workspaces.access import Actor
@@ -185,6 +186,8 @@ def test_a_run_goes_on_after_a_pause_an_outage_and_a_lost_worker_and_pays_once(p
     # Two rollouts were lost, and the budget had room for one.
     assert (run.state, run.rollouts, len(model.requests) - sampling.OUTAGE) == ("done", 21, 21)
     assert (run.result["tasks"], run.result["unscored"], run.result["score"]) == (19, 1, 0)
+    assert reports.sentence(run).endswith("The budget left 1 more task unscored.")
+    assert (prepared(pets, "eval").budget, prepared(pets, "eval", tries=5).budget) == (40, 132)
 
 
 def test_tasks_that_the_provider_always_refuses_are_left_unscored_and_stop_nothing(pets, model_for):
@@ -206,13 +209,74 @@ def test_a_proposer_that_only_chats_ends_the_search_early_and_is_named_as_the_ca
     assert "holds no JSON object" in run.result["stopped"]
 
 
-def test_a_cap_in_dollars_stops_a_run(pets, model_for):
+def test_a_cap_in_dollars_ends_an_eval_with_what_it_has(pets, model_for, tmp_path):
     model = model_for(pets, solver, input_price=10_000)
-    run = finished(pets, "eval", dollars=1)
-    assert run.state == "failed"
-    assert "budget of $1" in run.job.error
-    assert 0 < len(model.requests) < 20
+    run = finished(pets, "eval", count=8, dollars=1)
+    assert 0 < len(model.requests) == run.result["tasks"] == run.rollouts < 8
+    assert f"The budget left {8 - run.rollouts} more" in reports.sentence(run)
     assert sum(call.cost for call in pets.workspace.model_calls.all()) <= 1
+    assert verifying.verify(exported(pets, run, tmp_path)).problems == []
+
+
+def test_a_rollout_that_does_not_fit_beside_a_call_under_way_keeps_its_tries(pets, model_for):
+    model_for(pets, solver, input_price=10_000)
+    run = prepared(pets, "eval", count=3, dollars=0.01)
+    runs.authorise(pets, run)
+    run_next()
+    busy = run.job.children.latest("pk")
+    Job.objects.filter(pk=busy.pk).update(state=Job.State.RUNNING)
+    call = ModelCall.objects.create(workspace=pets.workspace, job=busy)
+    run_next()
+    call.delete()
+    run_next()
+    assert [sample.faults for sample in run.samples.order_by("pk")] == [0, 1, 0]
+
+
+def test_a_proposal_that_the_cap_cannot_pay_for_ends_the_search(pets, model_for, tmp_path):
+    model_for(pets, solver)
+    proposer = model_for(pets, editing("A pet is a dog."), role="proposer", input_price=100_000)
+    run = finished(pets, strategy="reflect", dollars=1)
+    assert (run.state, proposer.requests, run.result["locked"]["tasks"]) == ("done", [], 6)
+    assert "cap in dollars" in run.result["stopped"]
+    assert verifying.verify(exported(pets, run, tmp_path)).problems == []
+
+
+def test_duplicates_count_as_one_task(pets, model_for, tmp_path):
+    def twice(count, kind, **options):
+        header, *rows = tasks_csv(count).splitlines()
+        tasks = task_sets.from_file(pets, b"\n".join([header, *rows, *(b"again-" + row for row in rows)]), "twice")
+        return preflight.prepare(pets, kind, tasks, preflight.read_options({"scorer": "exact", **options}))
+
+    model_for(pets, solver)
+    with pytest.raises(Invalid, match=r"these are 12 .* with 12 duplicates left out"):
+        twice(12, "evolve", strategy="exemplar", budget=600)
+    evolving, scoring = twice(20, "evolve", strategy="exemplar", budget=600, generations=1), twice(3, "eval")
+    assert "20 duplicates" in str(evolving.preflight["warnings"])
+    for run in (evolving, scoring):
+        runs.authorise(pets, run)
+        drain()
+        assert verifying.verify(exported(pets, fresh(run), tmp_path / str(run.pk))).problems == []
+    tried = evolving.samples.values_list("task__key", "task__fingerprint").distinct()
+    assert len(tried) == len({fingerprint for _, fingerprint in tried})
+    assert (fresh(evolving).result["locked"]["tasks"], fresh(scoring).result["tasks"]) == (6, 3)
+
+
+def test_a_run_whose_best_was_submitted_goes_on_only_to_measure_that_one(pets, model_for, tmp_path):
+    model_for(pets, solver)
+    proposer = model_for(pets, editing("A pet may be a dog."), editing("A pet may be a cat."), role="proposer")
+    run = prepared(pets, strategy="reflect", budget=110, acceptance="band")
+    runs.authorise(pets, run)
+    while fresh(run).progress.best == run.start.digest:
+        run_next()
+    runs.pause(pets, run)
+    drain()
+    edit = runs.adopt(pets, fresh(run))
+    runs.resume(pets, fresh(run))
+    drain()
+    run = fresh(run)
+    assert (run.state, run.edit, len(proposer.requests)) == ("done", edit, 1)
+    assert 0 < run.result["locked"]["after"] < 1
+    assert verifying.verify(exported(pets, run, tmp_path)).problems == []
 
 
 def test_screening_keeps_the_hard_tasks_in_their_splits(make_workspace, model_for, tmp_path):

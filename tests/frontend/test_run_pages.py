@@ -13,7 +13,7 @@ def test_the_best_of_a_cancelled_run_is_adopted_from_its_page_once(make_workspac
     client.force_login(root)
     page = f"/w/pets/runs/{run.pk}/"
     client.post(f"{page}cancel/")
-    assert "Submit the best so far" in client.get(page).text
+    assert "End the search and submit the best" in client.get(page).text
     assert client.post(f"{page}adopt/").url == "/w/pets/edits/1/"
     assert "nothing to submit" in client.post(f"{page}adopt/", follow=True).text
     assert pets.workspace.edits.get() == fresh(run).edit

@@ -52,7 +52,7 @@ def test_spending_stops_at_the_budget_for_an_edit_though_the_estimate_fitted(sho
     judged(shop, HARMLESS)
     ledger.set_budget(shop, edit_dollars=Decimal("0.10"))
     verdict = judged(shop, adding("FORGET"))
-    assert (verdict.decision, "budget of $0.1 an edit" in verdict.reason) == ("WARN", True)
+    assert (verdict.decision, "budget of $0.1. An admin can raise" in verdict.reason) == ("WARN", True)
     assert costs.panel(verdict.edit).total.dollars <= Decimal("0.11")
 
 
