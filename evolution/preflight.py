@@ -181,7 +181,7 @@ def _for_scoring(kind: str, options: Options, tasks: Sequence[Task]) -> Options:
         options = options.model_copy(update={"tries": SCREENING_TRIES, "split": "all"})
     needed = options.tries * sum(options.covers(task.split) for task in tasks)
     if not needed:
-        raise Invalid(f"The {options.split} split of these tasks is empty.")
+        raise Invalid(f"The {options.split} split of these tasks is empty. Choose another.")
     if needed > (most := options.budget or MOST_ROLLOUTS):
         raise Invalid(f"This takes {plural(needed, 'rollout')}, and the budget is {most:,}. Use fewer tasks or tries.")
     budget = min(most, options.budget or needed + min(needed, _SPARE))

@@ -30,7 +30,7 @@ def locate(actor: Actor, pk: int) -> tuple[Access, Run]:
     """By its id alone, which is the same in every workspace."""
     run = Run.objects.filter(pk=pk, workspace__in=actor.workspaces()).select_related("workspace").first()
     if run is None:
-        raise NotFound(f"You have no run {pk}.")
+        raise NotFound(f"You have no run {pk}. `pawl runs list` has those of a workspace.")
     access = actor.open(run.workspace.name)
     access.require(Permission.VIEW)
     return access, run

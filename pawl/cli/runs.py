@@ -64,7 +64,7 @@ def cancel(run: Number, as_json: Json = False) -> None:
 
 @group.command()
 def adopt(run: Number, as_json: Json = False) -> None:
-    """Submit a run's best candidate as an edit, if the run did not."""
+    """Submit a run's best candidate as an edit, if the run did not. It ends the search."""
     _report(Pawl().run(run).adopt(), as_json)
 
 
