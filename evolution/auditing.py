@@ -12,7 +12,7 @@ from evolution.scorers import Attempt
 from evolution.scorers.metric import output_of
 from metrics.digests import digest_of
 from metrics.output_files import Entry
-from runtime import jobs, judge_calls, judge_prompts, llm
+from runtime import jobs, judge_calls, judge_prompts, ledger, llm
 from runtime.models import ModelRole
 from workspaces.text import plural
 
@@ -108,6 +108,10 @@ def _compare(judge: llm.Model, contract: str, new: Sample, old: Sample) -> Pair:
         )
     except judge_calls.JudgeUnavailable as error:
         return Pair(task=task.id, view="unanswered", reason=str(error))
+    except ledger.OverBudget as error:
+        if not ledger.is_past_allowance(str(error)):
+            raise
+        return Pair(task=task.id, view="unanswered", reason="The cap in dollars left no room for more.")
     views: dict[tuple[str, str], Literal["better", "worse"]] = {("a", "b"): "better", ("b", "a"): "worse"}
     view = views.get((first.data["better"], second.data["better"]))
     return Pair(task=task.id, view=view or "same", reason=first.data["reason"][:500])

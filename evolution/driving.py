@@ -16,6 +16,8 @@ from skills import snapshots
 from workspaces.access import Access, Actor
 from workspaces.errors import PawlError
 
+_AT_THE_CAP = "The cap in dollars leaves no room for another generation."
+
 
 def run(context: jobs.Context) -> dict[str, Any] | jobs.Wait:
     job = context.job
@@ -35,9 +37,8 @@ def _may_go_on(context: jobs.Context, run: Run) -> bool:
     for error in job.children.filter(state=Job.State.FAILED).values_list("error", flat=True):
         if not ledger.is_past_allowance(error):
             raise PawlError(f"{error} What was finished is kept, so the run can be resumed.")
-        _end_search(context, run, "The cap in dollars leaves no room for another generation.")
     if run.edit_id:  # Or the result would speak of files that were never submitted.
-        _end_search(context, run, "Its best candidate was submitted.")
+        _end_search(context, run)
     if run.faults_in_a_row >= sampling.OUTAGE:
         cause = run.samples.filter(faults__gt=0, score=None).order_by("-pk").values_list("feedback", flat=True).first()
         raise PawlError(f"{cause} {sampling.OUTAGE} rollouts in a row met a fault. Mend it, and resume the run.")
@@ -48,8 +49,9 @@ def _may_go_on(context: jobs.Context, run: Run) -> bool:
     return not run.pausing
 
 
-def _end_search(context: jobs.Context, run: Run, cause: str) -> None:
+def _end_search(context: jobs.Context, run: Run) -> None:
     if not (state := run.progress).is_over:
+        cause = "Its best candidate was submitted."
         run.checkpoint = state.model_copy(update={"ended": cause, "due": ""}).model_dump(mode="json")
         with context.transaction():
             run.save(update_fields=["checkpoint"])
@@ -65,6 +67,8 @@ def _advance(context: jobs.Context, run: Run) -> None:
         context.check()
         world = StoredWorld(context, run, state.number, state.epoch)
         state, step = loop.advance(world, plan, state)
+        if world.is_out_of_dollars:  # The loop took it for a strategy with nothing more to try.
+            step.note, state.ended = _AT_THE_CAP, state.ended and _AT_THE_CAP
         _store(context, run, world, state, step)
         if step.alarm and run.options.wait_for_labels:
             return

@@ -44,9 +44,9 @@ def evaluate(look: Look, candidate: str, seats: Mapping[str, Seat], tries: int) 
     record = scores.record_of(look([Ask(candidate, task, n) for n in range(tries) for task in seats]))
     each = scores.means(record, seats)
     alike = defaultdict(list)
-    for task, mean in each.items():
-        alike[seats[task]].append(mean)
-    means = {seat: fmean(found) for seat, found in alike.items()}
+    for task in each:
+        alike[seats[task]].append(task)
+    means = {seat: fmean(each[task] for task in tasks) for seat, tasks in alike.items()}
     level = scores.level(list(means.values())) if means else None
     return {
         "score": level.mean if level else None,
@@ -57,5 +57,5 @@ def evaluate(look: Look, candidate: str, seats: Mapping[str, Seat], tries: int) 
             split: fmean(mean for seat, mean in means.items() if seat.split == split)
             for split in sorted({seat.split for seat in means})
         },
-        "hard": [task for task, mean in each.items() if mean <= HARD + 1e-9],
+        "hard": [alike[seat][0] for seat, mean in means.items() if mean <= HARD + 1e-9],
     }

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from evolution import guarding, lifecycle, task_sets
+from evolution import guarding, lifecycle, splitting, task_sets
 from evolution.acceptance import Decision
 from evolution.desk import StoredDesk
 from evolution.models import Generation, Run, Sample
@@ -64,6 +64,8 @@ def _brief(run: Run, cast: Cast, payload: dict[str, Any]) -> Brief:
     shown = [scored.get(task__key=task, repeat=repeat) for task, repeat in payload["shown"]]
     earlier = list(run.generations.filter(number__lt=payload["number"]).exclude(proposal=None).order_by("-pk")[:_PAST])
     tasks = task_sets.tasks_of(run.task_set) if cast.scorer.targets_are_answers else []
+    # A failure's duplicate, taken as an example, would give its answer away.
+    training = set(splitting.distinct(splitting.seats(tasks))[Split.TRAIN])
     return Brief(
         generation=payload["number"],
         seed=options.seed,
@@ -72,7 +74,7 @@ def _brief(run: Run, cast: Cast, payload: dict[str, Any]) -> Brief:
         skill_characters=options.skill_characters,
         shown=[_capsule(sample, "\n".join(_actions(sample))) for sample in shown],
         capsules=capsules(run, epoch),
-        examples=[task for task in tasks if task.split == Split.TRAIN],
+        examples=[task for task in tasks if task.id in training],
         past=[_past(generation) for generation in reversed(earlier) if generation.proposal],
         memory=earlier[0].memory if earlier else {},
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import F
 
-from evolution import scorers
+from evolution import scorers, task_sets
 from evolution.kit import Kit
 from evolution.models import Run, Sample
 from evolution.scorers import Attempt, Score
@@ -44,7 +44,8 @@ def run(context: jobs.Context) -> dict[str, Any]:
         score = _score(sample, kit, earlier)
     except PawlError as error:
         if ledger.is_past_allowance(str(error)):
-            sample.faults += not _may_yet_fit(context.job)
+            if not _may_yet_fit(context.job):  # Another try would pay again for the calls that did fit.
+                sample.faults += FAULTS_A_SAMPLE if _was_answered(context.job) else 1
             _fault(context, sample, RAN_OUT, refund=not earlier, counts=False)
         else:
             # A provider that keeps refusing one task, as a content filter does, is not down.
@@ -101,8 +102,8 @@ def _score(sample: Sample, kit: Kit, earlier: Sample | None) -> Score:
             raise
         sample.crashed, sample.attempt = True, asdict(Attempt(kit.answer))
         return Score(0.0, str(error))
-    sample.attempt = asdict(attempt)
-    score = scorer.grade(task, attempt)
+    sample.attempt = task_sets.as_stored(asdict(attempt))  # `pawl verify` grades that.
+    score = scorer.grade(task, Attempt(**sample.attempt))
     if not 0 <= score.value <= 1:
         raise PawlError(f"The {options.scorer} scorer gave {score.value!r:.40}, and a score must be from 0 to 1.")
     return Score(float(score.value), score.feedback)
@@ -125,9 +126,13 @@ def _may_yet_fit(job: Job) -> bool:
     return siblings.filter(state=ModelCall.State.PENDING).exists()
 
 
+def _was_answered(job: Job) -> bool:
+    return job.model_calls.filter(state=ModelCall.State.ANSWERED).exists()
+
+
 def _fault(context: jobs.Context, sample: Sample, cause: str, *, refund: bool, counts: bool) -> None:
     """A rollout that no model answered cost nothing, and is not counted."""
-    refund = refund and not context.job.model_calls.filter(state=ModelCall.State.ANSWERED).exists()
+    refund = refund and not _was_answered(context.job)
     sample.rollouts, sample.feedback = sample.rollouts - refund, cause
     if sample.faults >= FAULTS_A_SAMPLE:
         sample.state = Sample.State.VOID

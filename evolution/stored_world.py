@@ -13,7 +13,7 @@ from evolution.world import Mutation, Order
 from metrics import examples, loop, surveys
 from metrics import runs as metric_runs
 from metrics.models import MetricVersion
-from runtime import jobs, roles
+from runtime import jobs, ledger, roles
 from runtime.models import Job, ModelRole
 from skills import snapshots
 from skills.repositories import repository_of
@@ -50,7 +50,7 @@ def catalogue(task_set: TaskSet, _: object) -> dict[str, Entry]:
 class StoredWorld:
     def __init__(self, context: jobs.Context, run: Run, number: int, epoch: int) -> None:
         self._context, self._run, self._number, self._epoch = context, run, number, epoch
-        self.metric = run.metric
+        self.metric, self.is_out_of_dollars = run.metric, False
         self._tasks = catalogue(run.task_set, run.workspace.key)
         self._rows: dict[str, dict[Ask, _Row]] = {}
 
@@ -76,6 +76,10 @@ class StoredWorld:
     def propose(self, order: Order) -> Mutation | None:
         generation = self.generation
         if generation.proposal is None:
+            failed = self._run.workspace.jobs.filter(parent__lane=self._run.lane, state=Job.State.FAILED)
+            if any(map(ledger.is_past_allowance, failed.filter(kind=proposing.KIND).values_list("error", flat=True))):
+                self.is_out_of_dollars = True
+                return None
             self._hand_over(proposing.KIND, parent=order.parent, shown=[[ask.task, ask.repeat] for ask in order.shown])
         if generation.snapshot_id and not generation.commit:
             self._tag(generation, order.parent)
@@ -85,6 +89,8 @@ class StoredWorld:
         assert self.metric
         generation, old = self.generation, self.metric
         if generation.metric is None:
+            if generation.job and ledger.is_past_allowance(generation.job.error):
+                return False
             if generation.job is None or generation.job.state != Job.State.DONE:
                 self._start_metric(generation, rounds, current)
             new = old.metric.versions.get(job=generation.job)

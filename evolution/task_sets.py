@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
@@ -117,13 +118,20 @@ def visible(access: Access, task_set: TaskSet) -> QuerySet[StoredTask]:
     return tasks if shows_answers(access) else tasks.filter(split=Split.TRAIN)
 
 
+def as_stored(value: Any) -> Any:
+    """JSON, as the database will give it back."""
+    return json.loads(encodable(json.dumps(value, ensure_ascii=False)))
+
+
 def _first_turn(trace: Trace) -> int:
     return next((place for place, message in enumerate(trace.conversation) if message.role == "user"), 0)
 
 
 def _masked(masker: Masker, task: Task) -> Task:
     key, asked, target, context = masker.value([task.id, task.input, task.target, dict(task.context)])
-    return Task(key[: task_files.columns.LONGEST_ID], asked, target, context, task.split)
+    if len(key) > (most := task_files.columns.LONGEST_ID):  # A stand-in may be longer than what it hides.
+        key = f"{key[: most - 13]}-{digest_of(key)[:12]}"
+    return Task(key, asked, target, context, task.split)
 
 
 @transaction.atomic
@@ -146,9 +154,8 @@ def _store(access: Access, tasks: Sequence[Task], name: str, places: Mapping[str
 
 
 def _as_stored(task: Task) -> Task:
-    """As the database will give it back, so that its digest still holds."""
-    plain = [task.input, task.target, dict(task.context)]
-    asked, target, context = json.loads(encodable(json.dumps(plain, ensure_ascii=False)))
+    """So that its digest still holds."""
+    asked, target, context = as_stored([task.input, task.target, dict(task.context)])
     return Task(task.id, asked, target, context, task.split)
 
 

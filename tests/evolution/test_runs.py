@@ -7,6 +7,7 @@ from django.test import Client
 
 from evolution import evidence, preflight, reports, runs, sampling, task_sets, verifying
 from evolution.models import Sample
+from evolution.strategies.exemplar import Exemplar
 from runtime.jobs import lifecycle, worker
 from runtime.jobs.context import Interrupted
 from runtime.models import Job, ModelCall
@@ -241,13 +242,43 @@ def test_a_proposal_that_the_cap_cannot_pay_for_ends_the_search(pets, model_for,
     assert verifying.verify(exported(pets, run, tmp_path)).problems == []
 
 
-def test_duplicates_count_as_one_task(pets, model_for, tmp_path):
+def test_what_was_kept_has_its_trial_though_the_cap_pays_for_no_more_proposals(pets, model_for):
+    model_for(pets, solver)
+    model_for(pets, editing("A pet may be a dog."), role="proposer", input_price=1)
+    run = prepared(pets, strategy="reflect", budget=100, dollars=1)
+    runs.authorise(pets, run)
+    while fresh(run).progress.current == run.start.digest:
+        run_next()
+    Job.objects.update(spent=1, allowance=1)
+    drain()
+    step = reports.generations(fresh(run))[-1].step
+    assert (step.trial.candidate, "cap in dollars" in step.note) == (step.current, True)
+
+
+def test_an_answer_is_not_bought_again_when_the_cap_cannot_pay_for_its_judge(pets, model_for):
+    model = model_for(pets, solver, input_price=1)
+    model_for(pets, "", role="check", input_price=100_000)
+    run = finished(pets, "eval", count=1, scorer="judge", dollars=1)
+    assert (len(model.requests), run.samples.get().feedback) == (1, sampling.RAN_OUT)
+
+
+def test_an_output_is_graded_as_it_is_stored(pets, model_for, tmp_path):
+    model_for(pets, "dog\ud83d")
+    tasks = task_sets.from_file(pets, json.dumps({"input": "woof", "target": "dog\ud83d"}).encode(), "half an emoji")
+    runs.authorise(pets, run := preflight.prepare(pets, "eval", tasks, preflight.read_options({"scorer": "exact"})))
+    drain()
+    assert verifying.verify(exported(pets, fresh(run), tmp_path)).problems == []
+
+
+def test_duplicates_count_as_one_task(pets, model_for, tmp_path, monkeypatch):
     def twice(count, kind, **options):
         header, *rows = tasks_csv(count).splitlines()
         tasks = task_sets.from_file(pets, b"\n".join([header, *rows, *(b"again-" + row for row in rows)]), "twice")
         return preflight.prepare(pets, kind, tasks, preflight.read_options({"scorer": "exact", **options}))
 
     model_for(pets, solver)
+    briefs, propose = [], Exemplar.propose
+    monkeypatch.setattr(Exemplar, "propose", lambda *given: briefs.append(given[1]) or propose(*given))
     with pytest.raises(Invalid, match=r"these are 12 .* with 12 duplicates left out"):
         twice(12, "evolve", strategy="exemplar", budget=600)
     evolving, scoring = twice(20, "evolve", strategy="exemplar", budget=600, generations=1), twice(3, "eval")
@@ -259,6 +290,8 @@ def test_duplicates_count_as_one_task(pets, model_for, tmp_path):
     tried = evolving.samples.values_list("task__key", "task__fingerprint").distinct()
     assert len(tried) == len({fingerprint for _, fingerprint in tried})
     assert (fresh(evolving).result["locked"]["tasks"], fresh(scoring).result["tasks"]) == (6, 3)
+    assert len(briefs[0].examples) == evolving.preflight["tasks"]["train"]
+    assert len(fresh(scoring).result["hard"]) == 3
 
 
 def test_a_run_whose_best_was_submitted_goes_on_only_to_measure_that_one(pets, model_for, tmp_path):

@@ -67,6 +67,12 @@ def test_tasks_are_masked_and_clashing_rows_are_named(shop):
     assert shop.workspace.task_sets.count() == 1
 
 
+def test_ids_that_a_mask_makes_too_long_stay_apart(shop):
+    privacy.add(shop, "email")
+    made = task_sets.from_file(shop, csv_of([(f"{'x' * 190} {who}@b.co", who) for who in "ac"], "id,input"), "long")
+    assert [len(task.id) for task in task_sets.tasks_of(made)] == [200, 200]
+
+
 def test_rest_makes_sets_and_hides_answers_from_an_agents_token(shop, root, api_of):
     api = api_of(root)
     for body, said in [({}, "Give one of"), ({"traces": True}, "No trace"), ({"goldens": True}, "no goldens")]:
