@@ -2,11 +2,13 @@
 
 from judging import calibration, patrols, review, verdicts
 from metrics import loop, runs
-from runtime import jobs, roles
+from runtime import jobs, roles, sealing
 from runtime.models import Job
 from skills import remotes
 from traces import recording
-from workspaces.access import Access, Permission
+from traces.folders.staging import Scene
+from workspaces.access import Access
+from workspaces.errors import Conflict, PawlError
 from workspaces.rows import one
 
 
@@ -30,8 +32,15 @@ def _patrol(access: Access, job: Job) -> Job:
 
 @jobs.retries(recording.KIND)
 def _record(access: Access, job: Job) -> Job:
-    access.require(Permission.REVIEW if job.payload["bless"] else Permission.PROPOSE)
-    return jobs.enqueue(access, job.kind, job.payload)
+    try:
+        text = sealing.unseal(job.payload["sealed_input"])
+    except PawlError:
+        raise Conflict(f"The task of job {job.pk} was sealed with another secret key. Record it again.") from None
+    given = job.payload.get("scene", {})
+    folder = access.workspace.folders.filter(pk=given.get("start")).first()
+    if folder is None and given.get("start") is not None:
+        raise Conflict(f"The folder that job {job.pk} started in is no longer kept. Record the task again with it.")
+    return recording.start(access, text, bless=job.payload["bless"], scene=Scene(**given | {"start": folder}))
 
 
 @jobs.retries(runs.KIND)
@@ -47,4 +56,6 @@ def _sync(access: Access, job: Job) -> Job:
 
 @jobs.retries("test_model")
 def _test_model(access: Access, job: Job) -> Job:
+    if "draft" in job.payload:
+        raise Conflict(f"Job {job.pk} tested a setting that was not saved. Start the test again.")
     return roles.start_test(access, job.payload["role"])

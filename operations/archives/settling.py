@@ -1,8 +1,12 @@
 """What an imported workspace needs beyond new foreign keys, before anyone sees it."""
 
+from dataclasses import replace
+
 from django.db.models import CharField, F, TextField, Value
 from django.db.models.functions import Cast, Concat, Replace
 
+from evolution import splitting, task_sets
+from metrics.digests import digest_of
 from metrics.models import Example, Grade, OpEvent
 from operations import retention
 from operations.archives import references, stored
@@ -19,6 +23,8 @@ def settle(workspace: Workspace, shifts: Shifts) -> list[str]:
     """Returns what the importer should know."""
     _rename_outputs(workspace, shifts)
     _rename_lanes(workspace, shifts)
+    _rehash_task_sets(workspace)
+    _repin_runs(workspace)
     # What was done elsewhere was not done by the account of the same name here. The entry still names its actor.
     workspace.audit_entries.update(user=None)
     warnings = []
@@ -45,6 +51,27 @@ def _rename_lanes(workspace: Workspace, shifts: Shifts) -> None:
     for word, label in references.LANES.items():
         for pk, lane in list(workspace.jobs.filter(lane__startswith=f"{word}-").values_list("pk", "lane")):
             Job.objects.filter(pk=pk).update(lane=f"{word}-{shifts(label, int(lane.rpartition('-')[2]))}")
+
+
+def _rehash_task_sets(workspace: Workspace) -> None:
+    """A task that was made from a golden holds its id, which the set's digests cover."""
+    for task_set in workspace.task_sets.all():
+        tasks = task_sets.tasks_of(task_set)
+        if any("golden" in task.context for task in tasks):
+            task_set.digest = splitting.digest_of(tasks)
+            task_set.unsplit_digest = splitting.digest_of(replace(task, split=None) for task in tasks)
+            task_set.save(update_fields=["digest", "unsplit_digest"])
+
+
+def _repin_runs(workspace: Workspace) -> None:
+    """A finished run keeps the pins that its evidence has."""
+    for run in workspace.runs.select_related("task_set", "first_metric"):
+        given = run.settings["scorer_options"]
+        if run.first_metric and (old := given.get("metric")):  # Text, if it came from a form or a command line.
+            given["metric"] = type(old)(run.first_metric.metric_id)
+        if not run.finished_at:
+            run.preflight["pins"] |= {"tasks": run.task_set.digest, "options": digest_of(run.settings)}
+        run.save(update_fields=["settings", "preflight"])
 
 
 def _stop_jobs(workspace: Workspace) -> int:

@@ -10,7 +10,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import UniqueConstraint
 
-from evolution import task_sets, verifying
+from evolution import preflight, runs, task_sets, verifying
 from judging import calibration, reports
 from metrics import examples, surveys
 from operations.archives import imports, references, scope, stored, tables
@@ -22,7 +22,7 @@ from skills.models import Remote
 from skills.repositories import commit_of, contents_of
 from tests.evolution import rig
 from tests.operations.scenes import LEDGER, altered, everything, exported, live_in
-from tests.scenes import SKILL, adding, bless, judged, line, refund
+from tests.scenes import SKILL, adding, bless, drain, graded_metric, judged, line, refund, shop_model
 from traces import importing, privacy, store
 from traces.folders import blobs, snapshots
 from traces.models import Footprint
@@ -193,6 +193,24 @@ def test_a_copy_keeps_its_runs_with_their_evidence(make_workspace, model_for, ro
     assert not verifying.verify(rig.exported(Actor(root).open("copy"), run, tmp_path)).problems
     [task] = task_sets.tasks_of(copy.task_sets.get(name="goldens"))
     assert task.context == {"golden": copy.goldens.get().version.pk}
+
+
+@pytest.mark.parametrize("scorer", ["goldens", "metric"])
+def test_a_run_that_names_moved_ids_finishes_in_the_copy_with_sound_evidence(shop, model_for, root, tmp_path, scorer):
+    model_for(shop, shop_model)
+    bless(shop, refund(1))
+    named = {"metric": str(graded_metric(shop)[0].metric_id)} if scorer == "metric" else {}
+    options = preflight.read_options({"scorer": scorer, "scorer_options": named})
+    preflight.prepare(shop, "eval", task_sets.from_goldens(shop), options)
+
+    imports.read(Actor(root), exported(shop), "copy")
+
+    copy = Actor(root).open("copy")
+    runs.authorise(copy, copy.workspace.runs.get())
+    drain()
+    run = copy.workspace.runs.get()
+    assert run.options.scorer_options == (named and {"metric": str(run.metric.metric_id)})
+    assert verifying.verify(rig.exported(copy, run, tmp_path)).problems == []
 
 
 def test_another_install_gets_no_secrets_and_starts_no_work(shop, model_for, root, join, settings):

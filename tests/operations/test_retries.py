@@ -3,9 +3,11 @@ import pytest
 from judging import calibration, erosion, patrols
 from runtime import jobs, roles
 from runtime.models import Job
-from skills import edits
-from tests.scenes import adding, bless, drain, refund, shop_model
+from skills import edits, snapshots
+from tests.operations.scenes import folder_of
+from tests.scenes import SHOP, SKILL, adding, bless, drain, judged, refund, shop_model
 from traces import checkups, recording
+from traces.folders.staging import Scene
 from workspaces.errors import Conflict, Forbidden, Invalid
 
 
@@ -56,3 +58,33 @@ def test_a_patrol_for_a_baseline_is_retried_as_one(shop):
     jobs.cancel(shop, job := patrols.start(shop, baseline=True))
     [(_, replays)] = jobs.retry(shop, job).payload["counts"]
     assert replays == erosion.BASELINE
+
+
+def test_a_recording_is_retried_on_the_present_main(shop, model_for):
+    model_for(shop, shop_model)
+    bless(shop, refund(1))
+    jobs.cancel(shop, job := recording.start(shop, "Please refund order 1."))
+    judged(shop, adding("Be brief."))
+    snapshot = shop.workspace.snapshots.get(pk=jobs.retry(shop, job).payload["snapshot"])
+    assert b"Be brief." in snapshots.load(snapshot).files[SKILL].data
+
+
+def test_a_recording_is_not_retried_without_its_folder_or_its_task(make_workspace, settings):
+    shop = make_workspace(SHOP | {"manifest.yaml": "name: shop\nagent: {shell: true}\n"})
+    scene = Scene(folder_of(shop, notes="Tidy me"), "true", "test -f notes")
+    jobs.cancel(shop, first := recording.start(shop, "Tidy up.", bless=True, scene=scene))
+    jobs.cancel(shop, job := jobs.retry(shop, first))
+    assert (job.payload["scene"], job.payload["bless"]) == (first.payload["scene"], True)
+    shop.workspace.folders.all().delete()  # As retention does.
+    with pytest.raises(Conflict, match="folder"):
+        jobs.retry(shop, job)
+    settings.SECRET_KEY = "another install's"
+    with pytest.raises(Conflict, match="another secret key"):
+        jobs.retry(shop, job)
+
+
+def test_a_test_of_an_unsaved_model_is_not_retried_on_the_saved_one(shop, model_for):
+    model_for(shop, "OK")
+    jobs.cancel(shop, job := roles.start_test(shop, "solver", model="another"))
+    with pytest.raises(Conflict, match="not saved"):
+        jobs.retry(shop, job)
