@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from workspaces.access import Actor
 from workspaces.errors import Conflict, Forbidden, Invalid, NotFound
-from workspaces.models import User
+from workspaces.models import Role, User
 from workspaces.text import storable
 
 
@@ -60,9 +60,18 @@ def change(actor: Actor, username: str, *, is_active: bool | None = None, is_sup
     if not user.is_active:  # For good, so that reopening an account does not revive a token that leaked.
         user.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
         user.sign_in_links.all().delete()
+    drop_lapsed_invitations(user)
     standing = ("open" if user.is_active else "closed") + ", an instance admin" * user.is_superuser
     actor.audit("account.set", f"{user.username} is {standing}")
     return user
+
+
+def drop_lapsed_invitations(user: User) -> None:
+    """Nobody can see them to revoke them, so they must not come back with their maker's rights."""
+    if not user.is_active:
+        user.invitations.all().delete()
+    elif not user.is_superuser:
+        user.invitations.exclude(workspace__in=user.memberships.filter(role=Role.ADMIN).values("workspace")).delete()
 
 
 def _require_instance_admin(actor: Actor) -> None:

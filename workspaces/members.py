@@ -22,6 +22,7 @@ def set_role(access: Access, username: str, role: str) -> tuple[Member, str | No
     if role != Role.ADMIN:
         _keep_an_admin(access.workspace, leaving=user)
     member, _ = Member.objects.update_or_create(workspace=access.workspace, user=user, defaults={"role": role})
+    accounts.drop_lapsed_invitations(user)
     access.audit("member.set", f"{user.username} is {role}")
     return member, link
 
@@ -34,6 +35,7 @@ def remove(access: Access, username: str) -> None:
         raise NotFound(f"{username!r} is not a member of {access.workspace}.")
     _keep_an_admin(access.workspace, leaving=member.user)
     member.delete()
+    accounts.drop_lapsed_invitations(member.user)
     access.audit("member.remove", member.user.username)
 
 
@@ -60,6 +62,6 @@ def check_role(role: str) -> None:
 
 
 def _keep_an_admin(workspace: Workspace, leaving: User) -> None:
-    admins = workspace.members.select_for_update().filter(role=Role.ADMIN).values_list("user", flat=True)
-    if list(admins) == [leaving.pk]:
+    admins = workspace.members.select_for_update(of=["self"]).filter(role=Role.ADMIN, user__is_active=True)
+    if [admin.user_id for admin in admins] == [leaving.pk]:
         raise Conflict(f"{leaving.username} is the only admin of {workspace}. Make someone else an admin first.")

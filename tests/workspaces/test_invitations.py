@@ -129,3 +129,18 @@ def test_the_link_is_mailed_if_it_can_be_and_given_either_way(shop, root, api_of
     unsent = invite()
     assert not unsent["emailed"]
     assert invitations.find(secret_in(unsent["url"])).pk == unsent["id"]
+
+
+def test_one_that_lapsed_stays_so_when_its_maker_is_an_admin_again(shop, join):
+    join(shop, "admin")
+    ada, root = join(shop, "admin", "ada"), shop.actor
+    for lapse in (
+        lambda: members.remove(shop, "ada"),
+        lambda: members.set_role(shop, "ada", "viewer"),
+        lambda: accounts.change(root, "ada", is_active=False),
+    ):
+        invitations.invite(ada, "admin")
+        lapse()
+        accounts.change(root, "ada", is_active=True)
+        members.set_role(shop, "ada", "admin")
+        assert not invitations.open_in(shop).exists()

@@ -3,7 +3,7 @@ from contextlib import suppress
 import pytest
 
 from tests.threads import at_once
-from workspaces import members, tokens
+from workspaces import accounts, members, tokens
 from workspaces.errors import Conflict, Forbidden, Invalid, NotFound
 from workspaces.models import User
 
@@ -91,3 +91,11 @@ def test_the_audit_log_outlives_an_account(shop, join):
     admin.actor.user.delete()
     entry = shop.workspace.audit_entries.get(action="note")
     assert (entry.actor, entry.detail) == ("a-admin", "NUL \ufffd and half a pair \ufffd")
+
+
+def test_an_admin_whose_account_is_closed_does_not_count_as_one_who_stays(shop, join):
+    join(shop, "admin", "ada")
+    accounts.change(shop.actor, "ada", is_active=False)
+    with pytest.raises(Conflict, match="only admin"):
+        members.remove(shop, "root")
+    members.remove(shop, "ada")
