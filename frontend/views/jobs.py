@@ -42,9 +42,10 @@ def job(request: HttpRequest, access: Access, id: int) -> HttpResponse:
         return redirect("run", name, job.payload["run"])
     if job.kind == checkups.KIND:
         return redirect("connect", name)
-    if job.state == Job.State.DONE and "trace" in job.result and not job.result.get("warnings"):
-        return redirect("trace", name, job.result["trace"])
-    return TemplateResponse(request, "jobs/job.html", context)
+    trace = access.workspace.traces.filter(pk=job.result.get("trace")).values_list("pk", flat=True).first()
+    if job.state == Job.State.DONE and trace and not job.result.get("warnings"):
+        return redirect("trace", name, trace)
+    return TemplateResponse(request, "jobs/job.html", {**context, "trace": trace})
 
 
 @require_POST

@@ -20,6 +20,7 @@ from tests.scenes import (
     refund,
     shop_model,
 )
+from traces import recording
 from workspaces import tokens
 from workspaces.models import Workspace
 
@@ -179,3 +180,12 @@ def test_a_change_of_model_is_judged_from_its_form(browser, shop, model_for):
     drain()
     assert "The solver becomes openai:newer" in text_of(browser.get(page))
     assert "openai:newer" in text_of(browser.get("/w/shop/settings/"))
+
+
+def test_a_recordings_job_leads_to_its_trace_only_while_that_is_kept(shop, root, model_for):
+    model_for(shop, "Hello.")
+    job, browser = recording.start(shop, "Say hello."), browser_of(root)
+    drain()
+    assert browser.get(page := f"/w/shop/jobs/{job.pk}/").url == f"/w/shop/traces/{shop.workspace.traces.get().pk}/"
+    shop.workspace.traces.all().delete()
+    assert "Its trace is no longer kept" in text_of(browser.get(page))
