@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+GOLDEN = "pawl:golden"
+"""In the context of a task made from a golden, its version's id. Imports change it, so no column is named so."""
+
 
 class Split(StrEnum):
     TRAIN = "train"

@@ -11,7 +11,7 @@ from django.db.models import Count, Q, QuerySet
 
 from evolution import splitting, task_files
 from evolution.models import StoredTask, TaskSet
-from evolution.task import Split, Task
+from evolution.task import GOLDEN, Split, Task
 from metrics.digests import digest_of
 from skills.repositories import contents_of
 from traces import conversation, goldens, privacy
@@ -73,7 +73,7 @@ def from_goldens(access: Access, name: str = "goldens") -> TaskSet:
             f"golden-{version.golden_id}",
             "\n\n".join(turn.text for turn in version.turns),
             conversation.answer(version.trace.conversation) if version.exemplary else "",
-            {"golden": version.pk},
+            {GOLDEN: version.pk},
         )
         for version in goldens.current_versions(access.workspace).select_related("trace").iterator(200)
     ]

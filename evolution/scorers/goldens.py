@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from evolution.scorers.checking import refuse
 from evolution.scorers.contract import Attempt, Score, Scorer
-from evolution.task import Task
+from evolution.task import GOLDEN, Task
 
 if TYPE_CHECKING:
     from evolution.kit import Kit, Setting
@@ -18,7 +18,7 @@ class Goldens(Scorer):
         current = setting.golden_versions()
 
         def problem(task: Task) -> str | None:
-            if not isinstance(version := task.context.get("golden"), int):
+            if not isinstance(version := task.context.get(GOLDEN), int):
                 return "The goldens scorer takes only tasks made from goldens. Give `goldens` in place of a file."
             return None if version in current else "The golden has changed or retired. Make the set from goldens again."
 
@@ -26,7 +26,7 @@ class Goldens(Scorer):
         return {}
 
     def attempt(self, task: Task, kit: "Kit") -> Attempt:
-        outcome, cause = kit.replay(task.context["golden"])
+        outcome, cause = kit.replay(task.context[GOLDEN])
         return Attempt(kit.answer, {"outcome": outcome, "cause": cause})
 
     def grade(self, task: Task, attempt: Attempt) -> Score:

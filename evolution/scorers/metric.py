@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from evolution.scorers.contract import Attempt, Score, Scorer
-from evolution.task import Task
+from evolution.task import GOLDEN, Task
 from metrics.outputs import Output
 
 if TYPE_CHECKING:
     from evolution.kit import Kit, Setting
 
-_ANSWERS = ("tests", "inputs", "reference", "tolerance", "golden")
+_ANSWERS = ("tests", "inputs", "reference", "tolerance", GOLDEN)
 """Keys of a task's context that no op may see."""
 
 

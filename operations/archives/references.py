@@ -6,13 +6,15 @@ A path's steps are keys or indexes; `*` is every item of a list, and `#` the key
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from evolution.task import GOLDEN
+
 Translate = Callable[[str, int], int]
 """Takes a model's label and an id."""
 
 _VERSION, _TRACE = "traces.GoldenVersion", "traces.Trace"
 
 PATHS: Mapping[tuple[str, str], Mapping[str, str]] = {
-    ("evolution.StoredTask", "content"): {"context.golden": _VERSION},
+    ("evolution.StoredTask", "content"): {f"context.{GOLDEN}": _VERSION},
     ("judging.Verdict", "choices"): {"#": _VERSION},
     ("judging.Verdict", "history"): {"#": _VERSION},
     ("judging.Verdict", "fixed"): {"*": _VERSION},

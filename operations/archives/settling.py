@@ -6,6 +6,7 @@ from django.db.models import CharField, F, TextField, Value
 from django.db.models.functions import Cast, Concat, Replace
 
 from evolution import splitting, task_sets
+from evolution.task import GOLDEN
 from metrics.digests import digest_of
 from metrics.models import Example, Grade, OpEvent
 from operations import retention
@@ -57,7 +58,7 @@ def _rehash_task_sets(workspace: Workspace) -> None:
     """A task that was made from a golden holds its id, which the set's digests cover."""
     for task_set in workspace.task_sets.all():
         tasks = task_sets.tasks_of(task_set)
-        if any("golden" in task.context for task in tasks):
+        if any(GOLDEN in task.context for task in tasks):
             task_set.digest = splitting.digest_of(tasks)
             task_set.unsplit_digest = splitting.digest_of(replace(task, split=None) for task in tasks)
             task_set.save(update_fields=["digest", "unsplit_digest"])

@@ -11,6 +11,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import UniqueConstraint
 
 from evolution import preflight, runs, task_sets, verifying
+from evolution.task import GOLDEN, Task
 from judging import calibration, reports
 from metrics import examples, surveys
 from operations.archives import imports, references, scope, stored, tables
@@ -184,6 +185,7 @@ def test_a_copy_keeps_its_runs_with_their_evidence(make_workspace, model_for, ro
     rig.finished(pets, "eval", count=6)
     bless(pets, refund(1))
     task_sets.from_goldens(pets)
+    task_sets.freeze(pets, [Task("a", "What is 0 + 1?", context={"golden": 1})], "sums")
 
     copy = imports.read(Actor(root), exported(pets), "copy").workspace
 
@@ -192,7 +194,8 @@ def test_a_copy_keeps_its_runs_with_their_evidence(make_workspace, model_for, ro
     assert str(copy.key) in run.evidence.name
     assert not verifying.verify(rig.exported(Actor(root).open("copy"), run, tmp_path)).problems
     [task] = task_sets.tasks_of(copy.task_sets.get(name="goldens"))
-    assert task.context == {"golden": copy.goldens.get().version.pk}
+    assert task.context == {GOLDEN: copy.goldens.get().version.pk}
+    assert task_sets.tasks_of(copy.task_sets.get(name="sums"))[0].context == {"golden": 1}
 
 
 @pytest.mark.parametrize("scorer", ["goldens", "metric"])
