@@ -147,7 +147,8 @@ def _access(context: jobs.Context) -> Access:
 def _finish(context: jobs.Context, run: Run, result: dict[str, Any]) -> None:
     costs.reckon(run)
     if not run.samples.filter(state=Sample.State.SCORED).exists():
-        raise PawlError(f"No rollout could be scored. {run.samples.order_by('pk')[0].feedback}")
+        cause = run.samples.order_by("pk")[0].feedback
+        raise PawlError(f"No rollout could be scored. {cause} Mend it, and start a new run.")
     crashes = run.samples.filter(crashed=True, rollouts__gt=0).count()
     run.result, run.finished_at = {**result, "crashes": crashes}, timezone.now()
     exporting.seal(run)

@@ -202,6 +202,17 @@ def test_tasks_that_the_provider_always_refuses_are_left_unscored_and_stop_nothi
     assert (run.state, run.result["score"], run.result["unscored"]) == ("done", 1, 3)
 
 
+def test_a_run_that_scores_nothing_fails_with_the_cause_and_the_next_step(pets, model_for):
+    def refusing(request):
+        raise Failure(400, "The content filter refused it.")
+
+    model_for(pets, refusing)
+    run = finished(pets, "eval", count=3)
+    assert run.state == "failed"
+    assert "content filter" in reports.sentence(run)
+    assert "start a new run" in reports.sentence(run)
+
+
 def test_a_proposer_that_only_chats_ends_the_search_early_and_is_named_as_the_cause(pets, model_for):
     model_for(pets, solver)
     proposer = model_for(pets, lambda request: "Try harder.", role="proposer")
