@@ -73,7 +73,8 @@ def prepare(access: Access, kind: str, task_set: TaskSet, options: Options, comm
     if evolving and commit:
         raise Invalid("A run evolves main. Only an eval can name another commit.")
     tasks, main = task_sets.tasks_of(task_set), contents_of(workspace)
-    options = _for_evolving(options, tasks) if evolving else _for_scoring(kind, options, tasks)
+    different = Counter(seat.split for seat in set(splitting.seats(tasks).values()))
+    options = _for_evolving(options, tasks, different) if evolving else _for_scoring(kind, options, tasks)
     cast = Cast.of(options)
     scorer = cast.scorer
     metric = versions.choose(workspace, scorer.metric, scorer.version) if isinstance(scorer, Metric) else None
@@ -93,7 +94,7 @@ def prepare(access: Access, kind: str, task_set: TaskSet, options: Options, comm
         budget=options.budget or 0,
         settings=options.model_dump(mode="json"),
     )
-    sizes = _different(tasks) if evolving else Counter(str(task.split) for task in tasks if options.covers(task.split))
+    sizes = different.copy() if evolving else Counter(str(task.split) for task in tasks if options.covers(task.split))
     if evolving:
         sizes["dev"], sizes["locked"] = plans.usable(options, sizes["dev"], sizes["locked"])
     run.checkpoint = State.first(run.start.digest, run.budget).model_dump(mode="json")
@@ -102,7 +103,7 @@ def prepare(access: Access, kind: str, task_set: TaskSet, options: Options, comm
         "tasks": {split.value: sizes[split.value] for split in Split},
         "estimate": asdict(costs.estimate(workspace, start, tasks, cast.roles, cast.strategy, options)),
     }
-    run.preflight["warnings"] = _warnings(run, tasks)
+    run.preflight["warnings"] = _warnings(run, tasks, different)
     with transaction.atomic():
         run.save()
         access.audit("run.preflight", f"{run}, to {kind} on {task_set}")
@@ -154,10 +155,9 @@ def _models(workspace: Workspace, cast: Cast) -> dict[str, str]:
     return {f"{role} model": digest_of(str(setting or "")) for role, setting in found.items()}
 
 
-def _for_evolving(options: Options, tasks: Sequence[Task]) -> Options:
+def _for_evolving(options: Options, tasks: Sequence[Task], have: Counter[str]) -> Options:
     if not options.strategy or not options.budget:
         raise Invalid("To evolve, a run needs a strategy and a budget of rollouts.")
-    have = _different(tasks)
     need = {Split.TRAIN: plans.FEWEST_TRAIN, Split.DEV: fewest_tasks(options.alpha), Split.LOCKED: plans.FEWEST_LOCKED}
     if any(have[split] < need[split] for split in Split):
         count, least = have.total(), sum(need.values())
@@ -188,10 +188,6 @@ def _for_scoring(kind: str, options: Options, tasks: Sequence[Task]) -> Options:
     return options.model_copy(update={"budget": budget, "strategy": "", "curriculum": ""})
 
 
-def _different(tasks: Sequence[Task]) -> Counter[str]:
-    return Counter({split: len(keys) for split, keys in splitting.distinct(splitting.seats(tasks)).items()})
-
-
 def _listed(sizes: Mapping[Any, int]) -> str:
     return ", ".join(f"{sizes[split]:,} {split}" for split in Split)
 
@@ -216,13 +212,12 @@ def _check(access: Access, cast: Cast, options: Options, main: Contents, metric:
         metric_runs.require_labels(metric.metric)
 
 
-def _warnings(run: Run, tasks: Sequence[Task]) -> list[str]:
+def _warnings(run: Run, tasks: Sequence[Task], whole: Counter[str]) -> list[str]:
     workspace, used, found = run.workspace, run.preflight["tasks"], []
     if used["locked"] and run.kind != Run.Kind.SCREEN and (reads := earlier_reads(run)):
         found.append(f"{plural(reads, 'run')} read these locked tasks before. Each use makes them a less fair test.")
     if run.options.dollars and not run.preflight["estimate"]["dollars"]:
         found.append("The models have no prices, so the cap in dollars will stop nothing. Set them under Settings.")
-    whole = _different(tasks)
     if twins := len(tasks) - whole.total():
         found.append(f"The tasks hold {plural(twins, 'duplicate')}. Those with the same input count as one.")
     if run.kind != Run.Kind.EVOLVE:

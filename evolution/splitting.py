@@ -33,8 +33,8 @@ def ordered(tasks: Iterable[Task]) -> list[Task]:
 
 
 def seats(tasks: Iterable[Task]) -> dict[str, Seat]:
-    """By id, in the frozen order."""
-    return {task.id: Seat(str(task.split), fingerprint(task)) for task in ordered(tasks)}
+    """By id, in the order given."""
+    return {task.id: Seat(str(task.split), fingerprint(task)) for task in tasks}
 
 
 def distinct(seated: Mapping[str, Seat]) -> dict[str, list[str]]:
@@ -48,6 +48,10 @@ def distinct(seated: Mapping[str, Seat]) -> dict[str, list[str]]:
 def digest_of(tasks: Iterable[Task]) -> str:
     rows = [[task.id, task.input, task.target, task.context, task.split] for task in tasks]
     return digest_of_json(sorted(map(digest_of_json, rows)))
+
+
+def unsplit_digest_of(tasks: Iterable[Task]) -> str:
+    return digest_of(replace(task, split=None) for task in tasks)
 
 
 def split(

@@ -139,7 +139,7 @@ def _store(access: Access, tasks: Sequence[Task], name: str, places: Mapping[str
     workspace = access.workspace
     lock(workspace)
     tasks = [_as_stored(task) for task in tasks]
-    unsplit = splitting.digest_of(replace(task, split=None) for task in tasks)
+    unsplit = splitting.unsplit_digest_of(tasks)
     same = workspace.task_sets.filter(unsplit_digest=unsplit).order_by("pk")
     if not any(task.split for task in tasks) and (earlier := same.first()):
         return earlier

@@ -1,7 +1,5 @@
 """What an imported workspace needs beyond new foreign keys, before anyone sees it."""
 
-from dataclasses import replace
-
 from django.db.models import CharField, F, TextField, Value
 from django.db.models.functions import Cast, Concat, Replace
 
@@ -60,7 +58,7 @@ def _rehash_task_sets(workspace: Workspace) -> None:
         tasks = task_sets.tasks_of(task_set)
         if any(GOLDEN in task.context for task in tasks):
             task_set.digest = splitting.digest_of(tasks)
-            task_set.unsplit_digest = splitting.digest_of(replace(task, split=None) for task in tasks)
+            task_set.unsplit_digest = splitting.unsplit_digest_of(tasks)
             task_set.save(update_fields=["digest", "unsplit_digest"])
 
 
